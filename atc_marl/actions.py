@@ -1,0 +1,145 @@
+"""Action schemes: functions that turn an action into a selected heading and CAS."""
+
+import copy
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+
+from atc_marl.compute import Array
+from atc_marl.errors import InputError, choose
+from atc_marl.geometry.sphere import compass_deg
+from atc_marl.scenarios.model import MAX_CAS_MPS
+from atc_marl.terms import name_of, require_finite
+from atc_marl.traffic.headings import HEADING_OFFSETS_DEG
+from atc_marl.traffic.view import Traffic
+from atc_marl.units import MIN_CAS_MPS
+
+ActionSpace = Box | Discrete  # type: ignore[type-arg]
+ActionScheme = Callable[[Traffic, Array], tuple[Any, Any]]
+SomeScheme = TypeVar("SomeScheme", bound=ActionScheme)
+
+# A little more than an airliner can do, so that a full action turns or accelerates throughout.
+_TURN_DEG_PER_S = 3.0
+_ACCELERATION_MPS2 = 1.0
+_ENVELOPE_SHARES = (1.0, 0.58, 0.0)
+_ROUTE_OFFSETS_DEG = np.tile(HEADING_OFFSETS_DEG.astype(float), len(_ENVELOPE_SHARES))
+_ROUTE_SHARES = np.repeat(_ENVELOPE_SHARES, len(HEADING_OFFSETS_DEG))
+_FIVE_MOVES = np.array([(0, 0), (0, 1), (0, -1), (-1, 0), (1, 0)], float)
+
+
+def action_space(space: ActionSpace) -> Callable[[SomeScheme], SomeScheme]:
+    """Declare the actions that a scheme takes. Without this it takes two numbers in [-1, 1]."""
+    if not isinstance(space, Box | Discrete):
+        raise InputError(f"An action space must be a Box or Discrete, not {space}.")
+
+    def declare(scheme: SomeScheme) -> SomeScheme:
+        scheme.__dict__["space"] = space
+        return scheme
+
+    return declare
+
+
+def _turned_deg(traffic: Traffic, share: Array) -> Any:
+    most_deg = min(_TURN_DEG_PER_S * traffic.rules.decision_interval_s, 179.0)
+    return traffic.heading_deg + share * most_deg
+
+
+def continuous(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """A turn of up to 3°/s and a change in selected CAS of up to 1 m/s², over the interval."""
+    change_mps = action[..., 1] * (_ACCELERATION_MPS2 * traffic.rules.decision_interval_s)
+    low, high = traffic.min_cas_mps, traffic.max_cas_mps
+    cas_mps = np.minimum(np.maximum(traffic.selected_cas_mps + change_mps, low), high)
+    return _turned_deg(traffic, action[..., 0]), cas_mps
+
+
+@action_space(Discrete(len(_FIVE_MOVES)))
+def discrete(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """Hold, faster, slower, left or right, by the full amounts of `continuous`."""
+    return continuous(traffic, _FIVE_MOVES[action])
+
+
+@action_space(Box(-1, 1, (1,)))
+def turn(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """The turn of `continuous`, at constant speed."""
+    return _turned_deg(traffic, action[..., 0]), traffic.selected_cas_mps
+
+
+@action_space(Box(-1, 1, (1,)))
+def absolute_heading(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """A true heading from 0° to 360°, at constant speed."""
+    return (action[..., 0] + 1) * 180, traffic.selected_cas_mps
+
+
+@action_space(Discrete(len(_ROUTE_SHARES)))
+def route(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """One of 16 offsets from the route's bearing, at one of 3 speeds. 0 follows it at top speed."""
+    low, high = traffic.min_cas_mps, traffic.max_cas_mps
+    cas_mps = low + _ROUTE_SHARES[action] * (high - low)
+    return traffic.route_bearing_deg + _ROUTE_OFFSETS_DEG[action], cas_mps
+
+
+# A turn beyond north on either side, so that `heading + change` needs no wrapping.
+@action_space(Box(np.array([-360, MIN_CAS_MPS]), np.array([720, MAX_CAS_MPS]), dtype=np.float64))
+def command(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """[heading_deg, cas_mps], as is."""
+    return action[..., 0], action[..., 1]
+
+
+ACTIONS: dict[str, ActionScheme] = {
+    name_of(scheme): scheme
+    for scheme in (continuous, discrete, turn, absolute_heading, route, command)
+}
+
+
+class Pilot:
+    """Checks and clips a batch of actions, and turns them into commands."""
+
+    def __init__(self, scheme: str | ActionScheme) -> None:
+        self._scheme = choose("action", scheme, ACTIONS) if isinstance(scheme, str) else scheme
+        self.name = name_of(self._scheme)
+        self.space: ActionSpace = copy.deepcopy(getattr(self._scheme, "space", Box(-1, 1, (2,))))
+        self.shape: tuple[int, ...] = self.space.shape or ()
+        if isinstance(self.space, Discrete):
+            self._low, self._high = self.space.start, self.space.start + self.space.n - 1
+        else:
+            self._low, self._high = self.space.low, self.space.high
+
+    def _cleaned(self, actions: Any, active: Array) -> Array:
+        try:
+            values = np.array(actions, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The actions are not an array of numbers: {error}") from None
+        if values.shape != active.shape + self.shape:
+            raise InputError(
+                f"The actions have shape {values.shape}, but [worlds, aircraft] actions from "
+                f"{self.space} have shape {active.shape + self.shape}."
+            )
+        if not np.isfinite(values).all():
+            require_finite("action", self.name, values, active, limit=np.finfo(float).max)
+            values[~active] = 0
+        values = np.minimum(np.maximum(values, self._low), self._high)
+        if isinstance(self.space, Box):
+            return values
+        whole = values.astype(np.intp)
+        if (fractional := (whole != values) & active).any():
+            raise InputError(f"{self.space} takes whole numbers, not {values[fractional][0]}.")
+        return whole
+
+    def __call__(self, traffic: Traffic, actions: Any, active: Array) -> tuple[Array, Array]:
+        result, commands = (
+            self._scheme(traffic, self._cleaned(actions, active)),
+            np.empty((2, *active.shape)),
+        )
+        try:
+            commands[0], commands[1] = result
+        except (TypeError, ValueError):
+            raise InputError(
+                f"The action scheme {self.name!r} must return (heading_deg, cas_mps), each of "
+                f"shape [worlds, aircraft] = {active.shape}."
+            ) from None
+        if not np.isfinite(commands).all():
+            require_finite("action scheme", self.name, np.moveaxis(commands, 0, -1), active)
+            commands[:, ~active] = 0
+        return compass_deg(commands[0]), np.maximum(commands[1], MIN_CAS_MPS)

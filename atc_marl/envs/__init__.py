@@ -1,0 +1,1 @@
+"""The environments: thin adapters around the engine."""

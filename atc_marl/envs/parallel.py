@@ -1,0 +1,153 @@
+"""The engine with one world, as a PettingZoo `ParallelEnv`."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from pettingzoo import ParallelEnv
+
+from atc_marl.actions import ActionSpace
+from atc_marl.compute import Array
+from atc_marl.engine import Engine
+from atc_marl.envs.display import RENDER_FPS, RENDER_MODES, Display
+from atc_marl.errors import InputError, unknown
+from atc_marl.scenarios.model import Scenario
+from atc_marl.scenarios.seeds import consecutive_seeds
+from atc_marl.traffic.scoring import SCORE_NAMES
+from atc_marl.traffic.view import Traffic
+
+Infos = dict[str, dict[str, float]]
+
+
+class AtcEnv(ParallelEnv):  # type: ignore[misc]
+    def __init__(self, engine: Engine, render_mode: str | None, reward_breakdown: bool) -> None:
+        self.engine, self.render_mode = engine, render_mode
+        self.metadata = {
+            "name": f"{engine.task.name}_v0",
+            "render_modes": RENDER_MODES,
+            "render_fps": RENDER_FPS,
+            "is_parallelizable": True,
+        }
+        self.possible_agents = [f"aircraft_{i}" for i in range(engine.task.source.max_aircraft)]
+        self.agents: list[str] = []
+        self._slots = {agent: slot for slot, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = dict.fromkeys(self.possible_agents, engine.observer.space)
+        # Separate objects, so that each agent's sampling can be seeded on its own.
+        self.action_spaces = {agent: copy.copy(engine.pilot.space) for agent in self._slots}
+        self._breakdown = [f"reward/{name}" for name in engine.reward_names if reward_breakdown]
+        self._display = None if render_mode is None else Display(render_mode)
+        self._next_seeds: Array | None = None
+
+    def observation_space(self, agent: str) -> Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> ActionSpace:
+        return self.action_spaces[agent]
+
+    @property
+    def state_space(self) -> Box:
+        return self.engine.state_space
+
+    @property
+    def max_cycles(self) -> int:
+        return self.engine.max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int) -> None:
+        self.engine.max_cycles = cycles
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.engine.traffic
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.engine.task.source.scenario(int(self.engine.seeds[0]))
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Array], Infos]:
+        source = self.engine.task.source
+        if seed is not None or self._next_seeds is None:
+            seeds = consecutive_seeds(source.unseeded_start() if seed is None else seed, 1)
+        else:
+            seeds = self._next_seeds
+        self._next_seeds = source.following(seeds, 1)
+        observation = self.engine.reset(seeds)[0]
+        slots = np.flatnonzero(self.engine.active).tolist()
+        self.agents = [self.possible_agents[slot] for slot in slots]
+        if self._display:
+            self._display.after_reset(self.engine)
+        no_reward = np.zeros((len(self._breakdown), 1, len(self._slots)))
+        return self._by_agent(self.agents, observation), self._infos(self.agents, no_reward)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[dict[str, Array], dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        self.engine.traffic  # noqa: B018 - raises before the first reset
+        agents = self.agents
+        joint = self._joint_action(actions)
+        if not agents:
+            return {}, {}, {}, {}, {}
+        step = self.engine.step(joint)
+        active = self.engine.active[0].tolist()
+        self.agents = [agent for agent in agents if active[self._slots[agent]]]
+        if self._display:
+            self._display.after_step(step)
+        return (
+            self._by_agent(agents, step.observation[0]),
+            self._by_agent(agents, step.reward[0].tolist()),
+            self._by_agent(agents, step.terminated[0].tolist()),
+            self._by_agent(agents, step.truncated[0].tolist()),
+            self._infos(agents, step.reward_terms),
+        )
+
+    def _joint_action(self, actions: Mapping[str, Any]) -> Array:
+        if not isinstance(actions, Mapping):
+            raise InputError(f"step() takes a dict from agent to action, not {actions!r:.60}.")
+        if strangers := actions.keys() - self._slots.keys():
+            raise unknown("agent", strangers.pop(), self._slots)
+        pilot = self.engine.pilot
+        joint = np.zeros((1, len(self._slots), *pilot.shape))
+        for agent in self.agents:
+            if (action := actions.get(agent)) is None:
+                raise InputError(f"The action for {agent} is missing.")
+            try:
+                values = np.asarray(action, float)
+                # One number is one number, bare or in a list.
+                if values.shape != pilot.shape and not values.size == joint[0, 0].size == 1:
+                    raise ValueError(f"it has shape {values.shape}, not {pilot.shape}")
+            except (TypeError, ValueError) as error:
+                raise InputError(
+                    f"The action for {agent}, {action!r:.60}, is not from {pilot.space}: {error}."
+                ) from None
+            joint[0, self._slots[agent]] = values.reshape(pilot.shape)
+        return joint
+
+    def _by_agent(self, agents: list[str], values: Any) -> dict[str, Any]:
+        return {agent: values[self._slots[agent]] for agent in agents}
+
+    def _infos(self, agents: list[str], reward_terms: Array) -> Infos:
+        names, rows = SCORE_NAMES, self.engine.traffic.scores[0].tolist()
+        if self._breakdown:
+            names = (*names, *self._breakdown)
+            rows = [
+                (*row, *terms)
+                for row, terms in zip(rows, reward_terms[:, 0].T.tolist(), strict=True)
+            ]
+        return {agent: dict(zip(names, rows[self._slots[agent]], strict=True)) for agent in agents}
+
+    def state(self) -> Array:
+        state: Array = self.engine.state()[0]
+        return state
+
+    def render(self) -> Array | None:
+        if self._display is None:
+            raise InputError("To render, pass render_mode='rgb_array' or 'human' to make_env().")
+        return self._display.render()
+
+    def close(self) -> None:
+        if self._display:
+            self._display.close()

@@ -1,0 +1,112 @@
+"""A scenario: the airspace and the flights of one episode."""
+
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+import numpy as np
+import shapely
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from atc_marl.errors import Settings
+from atc_marl.geometry.sphere import bearing_deg
+from atc_marl.units import MIN_CAS_MPS
+
+MAX_AIRCRAFT = 2000
+MAX_VERTICES = 2000
+MAX_CAS_MPS = 400.0
+
+
+def _not_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+Number = Annotated[float, BeforeValidator(_not_bool)]
+# The flat map that routes are planned on is useless at the poles.
+LatLon = tuple[Annotated[Number, Field(ge=-85, le=85)], Annotated[Number, Field(ge=-360, le=360)]]
+Ring = Annotated[tuple[LatLon, ...], Field(min_length=3, max_length=MAX_VERTICES)]
+Cas = Annotated[Number, Field(ge=MIN_CAS_MPS, le=MAX_CAS_MPS)]
+Altitude = Annotated[Number, Field(ge=0, le=30_000)]
+Label = Annotated[str, Field(max_length=200)]
+
+
+def polygon(outline: Ring, holes: tuple[Ring, ...] = ()) -> shapely.Polygon:
+    """A polygon in (longitude, latitude) that does not jump at 180°."""
+    first_lon = outline[0][1]
+    rings = [np.array(ring)[:, ::-1] for ring in (outline, *holes)]
+    for ring in rings:
+        ring[:, 0] -= 360 * np.rint((ring[:, 0] - first_lon) / 360)
+    return shapely.Polygon(rings[0], rings[1:])
+
+
+class Aircraft(Settings):
+    callsign: Annotated[Label, Field(min_length=1)]
+    type: Annotated[Label, AfterValidator(str.upper)]
+    start_latlon: LatLon
+    goal_latlon: LatLon
+    heading_deg: Annotated[Number, Field(ge=-360, le=720)]
+    cas_mps: Cas
+    altitude_m: Altitude
+
+    @classmethod
+    def between(
+        cls,
+        callsign: str,
+        start_latlon: LatLon,
+        goal_latlon: LatLon,
+        *,
+        type: str = "A320",
+        cas_mps: float = 150.0,
+        altitude_m: float = 350.0,
+    ) -> Self:
+        """An aircraft that starts pointing at its goal."""
+        return cls(
+            callsign=callsign,
+            type=type,
+            start_latlon=start_latlon,
+            goal_latlon=goal_latlon,
+            heading_deg=bearing_deg(*start_latlon, *goal_latlon),
+            cas_mps=cas_mps,
+            altitude_m=altitude_m,
+        )
+
+
+class Area(Settings):
+    kind: Label = "restricted"
+    vertices_latlon: Ring
+    holes_latlon: tuple[Ring, ...] = ()
+
+
+class Scenario(Settings):
+    format_version: Literal[1] = 1
+    name: Label = "scenario"
+    sector_latlon: Ring | None = None
+    sector_holes_latlon: tuple[Ring, ...] = ()
+    areas: Annotated[tuple[Area, ...], Field(max_length=MAX_VERTICES)] = ()
+    aircraft: Annotated[tuple[Aircraft, ...], Field(min_length=1, max_length=MAX_AIRCRAFT)]
+
+    def outlines(self) -> dict[int, tuple[Ring, tuple[Ring, ...]]]:
+        """Each region's outline and holes: the sector is number 0, and the areas follow."""
+        areas = enumerate(self.areas, start=1)
+        regions = {number: (area.vertices_latlon, area.holes_latlon) for number, area in areas}
+        if self.sector_latlon is None:
+            return regions
+        return {0: (self.sector_latlon, self.sector_holes_latlon)} | regions
+
+    @model_validator(mode="after")
+    def _is_possible(self) -> Self:
+        callsign, count = Counter(a.callsign for a in self.aircraft).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{count} aircraft have the callsign {callsign!r}")
+        if self.sector_holes_latlon and self.sector_latlon is None:
+            raise ValueError("sector_holes_latlon needs a sector_latlon")
+        regions = self.outlines()
+        vertices = sum(len(outline) + sum(map(len, holes)) for outline, holes in regions.values())
+        if vertices > MAX_VERTICES:
+            raise ValueError(f"its polygons have {vertices} vertices; the limit is {MAX_VERTICES}")
+        for number, rings in regions.items():
+            if not (shape := polygon(*rings)).is_valid:
+                region = f"area {number}" if number else "the sector"
+                raise ValueError(f"{region} is not a polygon: {shapely.is_valid_reason(shape)}")
+        return self

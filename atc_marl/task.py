@@ -1,0 +1,19 @@
+"""A task says what to play: the scenarios, the rules, and what agents see, do and earn."""
+
+from dataclasses import dataclass
+
+from atc_marl.actions import ActionScheme
+from atc_marl.scenarios.sources import ScenarioSource
+from atc_marl.terms import Term
+from atc_marl.traffic.rules import Rules
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    source: ScenarioSource
+    rules: Rules
+    action: str | ActionScheme
+    observations: tuple[Term, ...]
+    rewards: tuple[tuple[Term, float], ...]
+    state: tuple[Term, ...]

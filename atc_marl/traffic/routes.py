@@ -1,0 +1,116 @@
+"""The shortest route from where each aircraft is now."""
+
+import numpy as np
+
+from atc_marl.compute import Array, Record, helper, kernel
+from atc_marl.compute.lanes import WIDTH, load, store, where
+from atc_marl.geometry.edges import FAR_NM
+from atc_marl.geometry.plane import ahead_and_right, norm
+from atc_marl.geometry.sphere import direction_deg
+from atc_marl.traffic.route_graph import COST, ENTRIES, NEXT, TO_GOAL, X, Y, find_least, leg_penalty
+
+# How many legs of a route are kept. The last one is taken to go on for the rest of its length.
+LEGS = 5
+ROUTE = np.dtype(
+    [
+        ("bearing_deg", "f8"),
+        ("length_nm", "f8"),  # until the goal is captured
+        ("forward_x", "f8"),
+        ("forward_y", "f8"),
+        ("entries", "f4"),  # into areas, that no route avoids
+        ("next_turn_sine", "f4"),  # positive to the right
+        ("next_turn_cosine", "f4"),
+        ("leg_count", "i4"),
+        ("leg_nm", "f4", (LEGS,)),
+        ("leg_x", "f4", (LEGS,)),  # unit vectors on the map
+        ("leg_y", "f4", (LEGS,)),
+    ],
+    align=True,
+)
+
+
+@helper
+def _first_node(
+    edges: Array,
+    edge_count: int,
+    margin_nm: float,
+    nodes: Array,
+    count: int,
+    table: Array,
+    aim: Record,
+    place: Record,
+    bounds: Array,
+) -> tuple[int, float]:
+    """Try the nodes in order of their best possible cost, until none can win."""
+    x, y, depth = place.x, place.y, float(place.areas_inside + place.outside)
+    penalty_nm, entries = leg_penalty(edges, edge_count, margin_nm, depth, x, y, aim.x, aim.y)
+    best, best_nm = TO_GOAL, norm(aim.x - x, aim.y - y) + penalty_nm
+    if penalty_nm == 0:
+        return best, entries
+    for start in range(0, count, WIDTH):
+        distance_nm = norm(load(nodes, (X, start)) - x, load(nodes, (Y, start)) - y)
+        # The bearing of a node that is being passed swings wildly.
+        is_ahead = distance_nm > 0.6 * margin_nm
+        store(bounds, (start,), where(is_ahead, distance_nm + load(table, (COST, start)), FAR_NM))
+    while True:
+        node, bound_nm = find_least(bounds, count)
+        if bound_nm >= min(best_nm, FAR_NM):
+            return best, entries
+        bounds[node] = FAR_NM
+        to_x, to_y = np.float64(nodes[X, node]), np.float64(nodes[Y, node])
+        penalty_nm, on_leg = leg_penalty(edges, edge_count, margin_nm, depth, x, y, to_x, to_y)
+        if bound_nm + penalty_nm < best_nm:
+            best, best_nm, entries = node, bound_nm + penalty_nm, on_leg + table[ENTRIES, node]
+
+
+@helper
+def _trace(
+    nodes: Array, table: Array, aim: Record, place: Record, node: int, route: Record
+) -> None:
+    x, y, length_nm, legs = place.x, place.y, 0.0, 0
+    while True:
+        to_x, to_y = (aim.x, aim.y) if node == TO_GOAL else (nodes[X, node], nodes[Y, node])
+        leg_nm = norm(to_x - x, to_y - y) + 1e-9
+        if legs == 0:
+            east, north = (to_x - x) * place.stretch, to_y - y + 1e-9
+            route.forward_x, route.forward_y = east / norm(east, north), north / norm(east, north)
+            route.bearing_deg = direction_deg(east, north)
+        if legs < LEGS:
+            route.leg_nm[legs] = leg_nm
+            route.leg_x[legs], route.leg_y[legs] = (to_x - x) / leg_nm, (to_y - y) / leg_nm
+            legs += 1
+        length_nm += leg_nm
+        if node == TO_GOAL:
+            break
+        x, y, node = to_x, to_y, int(table[NEXT, node])
+    route.leg_count, route.length_nm = legs, length_nm - aim.reach_nm
+    second = min(1, legs - 1)
+    route.next_turn_cosine, route.next_turn_sine = ahead_and_right(
+        route.leg_x[second], route.leg_y[second], route.leg_x[0], route.leg_y[0]
+    )
+
+
+@kernel
+def find_routes(
+    first: int,
+    last: int,
+    margin_nm: float,
+    maps: Array,
+    all_edges: Array,
+    node_counts: Array,
+    all_nodes: Array,
+    aims: Array,
+    tables: Array,
+    places: Array,
+    routes: Array,
+) -> None:
+    bounds = np.empty(all_nodes.shape[2], np.float32)
+    for w in range(first, last):
+        edges, edge_count, nodes = all_edges[w], maps[w].edge_count, all_nodes[w]
+        for i in range(places.shape[1]):
+            place, aim, table, route = places[w, i], aims[w, i], tables[w, i], routes[w, i]
+            if place.in_step:
+                node, route.entries = _first_node(
+                    edges, edge_count, margin_nm, nodes, node_counts[w], table, aim, place, bounds
+                )
+                _trace(nodes, table, aim, place, node, route)
