@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from atc_marl.envs.factory import make_vec_env as make_vec_env
     from atc_marl.errors import InputError as InputError
     from atc_marl.evaluation.report import evaluate as evaluate
+    from atc_marl.evaluation.watch import render as render
     from atc_marl.observations import scaled as scaled
     from atc_marl.policies import load_policy as load_policy
     from atc_marl.scenarios import Aircraft as Aircraft
@@ -34,6 +35,7 @@ _HOMES = {
     "load_policy": "policies",
     "make_env": "envs.factory",
     "make_vec_env": "envs.factory",
+    "render": "evaluation.watch",
     "scaled": "observations",
     "set_threads": "compute",
 }

@@ -8,15 +8,15 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from atc_marl.compute import Array
-from atc_marl.errors import InputError, choose
+from atc_marl.errors import InputError
 from atc_marl.geometry.sphere import compass_deg
 from atc_marl.scenarios.model import MAX_CAS_MPS
-from atc_marl.terms import name_of, require_finite
+from atc_marl.terms import name_of, require_finite, resolve
 from atc_marl.traffic.headings import HEADING_OFFSETS_DEG
 from atc_marl.traffic.view import Traffic
 from atc_marl.units import MIN_CAS_MPS
 
-ActionSpace = Box | Discrete  # type: ignore[type-arg]
+ActionSpace = Box | Discrete
 ActionScheme = Callable[[Traffic, Array], tuple[Any, Any]]
 SomeScheme = TypeVar("SomeScheme", bound=ActionScheme)
 
@@ -97,10 +97,12 @@ class Pilot:
     """Checks and clips a batch of actions, and turns them into commands."""
 
     def __init__(self, scheme: str | ActionScheme) -> None:
-        self._scheme = choose("action", scheme, ACTIONS) if isinstance(scheme, str) else scheme
+        self._scheme = resolve("action", scheme, ACTIONS)
         self.name = name_of(self._scheme)
         self.space: ActionSpace = copy.deepcopy(getattr(self._scheme, "space", Box(-1, 1, (2,))))
         self.shape: tuple[int, ...] = self.space.shape or ()
+        self._low: Any
+        self._high: Any
         if isinstance(self.space, Discrete):
             self._low, self._high = self.space.start, self.space.start + self.space.n - 1
         else:
@@ -119,11 +121,11 @@ class Pilot:
         if not np.isfinite(values).all():
             require_finite("action", self.name, values, active, limit=np.finfo(float).max)
             values[~active] = 0
-        values = np.minimum(np.maximum(values, self._low), self._high)
+        clipped: Array = np.minimum(np.maximum(values, self._low), self._high)
         if isinstance(self.space, Box):
-            return values
-        whole = values.astype(np.intp)
-        if (fractional := (whole != values) & active).any():
+            return clipped
+        whole = clipped.astype(np.intp)
+        if (fractional := (whole != clipped) & active).any():
             raise InputError(f"{self.space} takes whole numbers, not {values[fractional][0]}.")
         return whole
 

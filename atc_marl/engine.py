@@ -14,7 +14,7 @@ from atc_marl.compute import Array
 from atc_marl.errors import InputError, choose
 from atc_marl.observations.observer import Observer
 from atc_marl.task import Task
-from atc_marl.terms import evaluate, require_finite, uniquely_named
+from atc_marl.terms import by_name, evaluate, require_finite
 from atc_marl.traffic.view import Traffic
 from atc_marl.traffic.worlds import begin
 
@@ -46,8 +46,7 @@ class Engine:
             type_index(name)
         self.pilot = Pilot(task.action)
         self.observer = Observer(task.observations, self._sample())
-        terms = [term for term, _ in task.rewards]
-        self._rewards = dict(zip(uniquely_named(terms), terms, strict=True))
+        self._rewards = by_name([term for term, _ in task.rewards])
         self.reward_names = tuple(self._rewards)
         self.reward_weights = np.array([weight for _, weight in task.rewards], float)
         self._stop_s = task.rules.time_limit_s

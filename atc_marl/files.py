@@ -1,5 +1,6 @@
 """Reading and writing files."""
 
+import csv
 import gzip
 import tempfile
 import zlib
@@ -8,6 +9,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from typing import TextIO
 
 import platformdirs
 
@@ -38,10 +40,29 @@ def _is_gzipped(path: AnyPath) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def write_lines(path: AnyPath, lines: Iterable[str]) -> None:
+@contextmanager
+def text_writer(path: AnyPath) -> Iterator[TextIO]:
     opener = gzip.open if _is_gzipped(path) else open
-    with atomic(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="\n") as file:
+    with atomic(path) as scratch, opener(scratch, "wt", encoding="utf-8", newline="") as file:
+        yield file
+
+
+def write_lines(path: AnyPath, lines: Iterable[str]) -> None:
+    with text_writer(path) as file:
         file.writelines(line + "\n" for line in lines)
+
+
+def _as_cell(value: object) -> object:
+    """An apostrophe stops a spreadsheet from reading text as a formula."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
+    with text_writer(path) as file:
+        # Quoting all text keeps it in one cell where the spreadsheet splits on semicolons.
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(map(_as_cell, row) for row in rows)
 
 
 def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:

@@ -1,7 +1,7 @@
 """Terms: plain functions of `Traffic`, and the checks on what they return."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from atc_marl.errors import InputError, choose
 from atc_marl.traffic.view import Traffic
 
 Term = Callable[[Traffic], Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+# How a saved run or policy names a user's function, which it does not hold.
+FUNCTION_PREFIX = "function:"
 
 
 def name_of(term: Callable[..., Any]) -> str:
@@ -17,17 +20,28 @@ def name_of(term: Callable[..., Any]) -> str:
     return str(getattr(term, "__name__", getattr(function, "__name__", type(term).__name__)))
 
 
-def resolve(kind: str, term: str | Term, catalogue: Mapping[str, Term]) -> Term:
+def resolve(kind: str, term: str | Function, catalogue: Mapping[str, Function]) -> Function:
     if isinstance(term, str):
+        if term.startswith(FUNCTION_PREFIX):
+            name = term.removeprefix(FUNCTION_PREFIX)
+            if name not in catalogue:
+                raise InputError(
+                    f"This was trained with your own {kind} {name!r}. Saved files hold no code, "
+                    "so pass the same option again."
+                )
+            term = name
         return choose(kind, term, catalogue)
     if not callable(term):
         raise InputError(f"Each {kind} must be a name or a function, not {term!r}.")
     return term
 
 
-def uniquely_named(terms: list[Term]) -> list[str]:
-    """The terms' names, numbered where they repeat (as lambdas do)."""
-    names = [name_of(term) for term in terms]
+def by_name(terms: Sequence[Term]) -> dict[str, Term]:
+    return dict(zip(numbered([name_of(term) for term in terms]), terms, strict=True))
+
+
+def numbered(names: list[str]) -> list[str]:
+    """The names, with a number where they repeat, as those of lambdas do."""
     repeats = [names[:place].count(name) for place, name in enumerate(names)]
     return [f"{name}_{n + 1}" if n else name for name, n in zip(names, repeats, strict=True)]
 

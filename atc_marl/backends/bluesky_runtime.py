@@ -33,9 +33,12 @@ if hasattr(os, "register_at_fork"):
 def _without_side_effects() -> Iterator[None]:
     random_state = np.random.get_state()  # noqa: NPY002
     try:
-        with _lock, warnings.catch_warnings(action="ignore"):
-            with contextlib.redirect_stdout(io.StringIO()):
-                yield
+        with (
+            _lock,
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):
+            yield
     finally:
         np.random.set_state(random_state)  # noqa: NPY002
 

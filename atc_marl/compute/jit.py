@@ -3,13 +3,16 @@
 import functools
 import hashlib
 import inspect
+import logging
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy.typing as npt
+from numba.core import event
 from numba.extending import register_jitable
 
 Array: TypeAlias = npt.NDArray[Any]
@@ -37,6 +40,28 @@ def kernel(function: Function) -> Function:
     # numba checks only the kernel's own file, so would keep stale code when a helper changes.
     function.__qualname__ += "_" + _source_digest(Path(inspect.getfile(function)))
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+class _CompilationNotice(event.Listener):  # type: ignore[misc]
+    """Says once why the first use is slow: on a terminal, or wherever our log is shown."""
+
+    _is_due = True
+
+    def on_start(self, compilation: Any) -> None:
+        module = compilation.data["dispatcher"].py_func.__module__ or ""
+        if self._is_due and module.startswith("atc_marl."):
+            self._is_due = False
+            level = logging.WARNING if sys.stderr and sys.stderr.isatty() else logging.INFO
+            message = (
+                "atc-marl is compiling its kernels. This happens once, and takes up to a minute."
+            )
+            logging.getLogger("atc_marl").log(level, message)
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())
 
 
 def helper(function: Function) -> Function:

@@ -46,7 +46,7 @@ class Options(Rules):
 
 
 class WaypointOptions(Options):
-    defaults = {
+    defaults: ClassVar = {
         "aircraft_type": "B737",
         "cas_mps": 250 * MPS_PER_KT,
         "altitude_m": 5000.0,
@@ -58,7 +58,7 @@ class WaypointOptions(Options):
         "observations": ("goal",),
         "rewards": {"goal_delay_s": -0.004, "arrival": 1.0},
     }
-    presets = {
+    presets: ClassVar = {
         "navarro2021": {
             "action": "absolute_heading",
             "observations": ("heading", "goal_bearing", "goal_distance"),
@@ -71,13 +71,13 @@ class WaypointOptions(Options):
 
 
 class ConflictOptions(Options):
-    defaults = {
+    defaults: ClassVar = {
         **WaypointOptions.defaults,
         "intrusion_ends_flight": True,
         "observations": ("goal", "neighbours_1"),
         "rewards": {"goal_delay_s": -0.004, "arrival": 1.0, "intrusion": -5.0, "crowding_s": -0.01},
     }
-    presets = {
+    presets: ClassVar = {
         "navarro2021": {
             "action": "absolute_heading",
             "observations": ("coordinates", "heading", "goal_distance", "nearest_distance"),
@@ -92,7 +92,7 @@ class ConflictOptions(Options):
 
 
 class SectorOptions(Options):
-    defaults = {
+    defaults: ClassVar = {
         "aircraft_type": "A320",
         "cas_mps": 150.0,
         "altitude_m": 350.0,
@@ -141,6 +141,10 @@ _TERM_OPTIONS = (
     "extra_rewards",
     "state",
 )
+
+
+# How a policy meets an environment, as opposed to the traffic and the rules that it is scored on.
+POLICY_OPTIONS = {*_TERM_OPTIONS, "preset", "decision_interval_s", "route_margin_nm"}
 
 
 def generator_options(name: str) -> set[str]:
@@ -207,8 +211,6 @@ def _scenario_from(fields: object) -> Scenario:
 
 def make_task(name: str, given: Mapping[str, Any]) -> Task:
     options = resolve_options(name, given)
-    if not (isinstance(options.action, str) or callable(options.action)):
-        raise InputError(f"The action must be a name or a function, not {options.action!r}.")
     return Task(
         name=name,
         source=_source(options),

@@ -130,6 +130,7 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
         return {agent: values[self._slots[agent]] for agent in agents}
 
     def _infos(self, agents: list[str], reward_terms: Array) -> Infos:
+        names: tuple[str, ...]
         names, rows = SCORE_NAMES, self.engine.traffic.scores[0].tolist()
         if self._breakdown:
             names = (*names, *self._breakdown)

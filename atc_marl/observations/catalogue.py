@@ -10,7 +10,7 @@ from atc_marl.geometry.plane import ahead_and_right
 from atc_marl.observations.scaling import scaled, scaled_columns
 from atc_marl.scenarios.encounters import START_LAT_DEG, START_LON_DEG
 from atc_marl.terms import Term, name_of
-from atc_marl.traffic.headings import OUTLOOK_ROWS
+from atc_marl.traffic.headings import HEADING_OFFSETS_DEG
 from atc_marl.traffic.threats import THREAT
 from atc_marl.traffic.view import Traffic
 
@@ -59,10 +59,10 @@ def time_used(traffic: Traffic) -> Any:
 
 @scaled_columns(
     _FLAG, _UNIT, _UNIT, (0, 150), (0, 20), (0, 15), _UNIT, _UNIT, _UNIT, _FLAG, (0, 3), _FLAG,
-    _FLAG, (0.8, 1.5),
+    _FLAG, (0.8, 1.5), (0, 30), (0, 9),
 )  # fmt: skip
 def route(traffic: Traffic) -> Array:
-    """Own speed, heading and goal against the route; its length and next turn; time; clearance."""
+    """Own speed, heading and goal against the route; its length, turn and gap; time; clearance."""
     forward = (traffic.route_east, traffic.route_north)
     _, goal_right_nm = ahead_and_right(traffic.goal_east_nm, traffic.goal_north_nm, *forward)
     return columns(
@@ -79,17 +79,19 @@ def route(traffic: Traffic) -> Array:
         traffic.areas_inside + traffic.outside,
         traffic.route_entries,
         traffic.closest_nm / traffic.rules.separation_nm,
+        traffic.gap_distance_nm,
+        traffic.gap_width_nm,
     )
 
 
-_OUTLOOK_RANGES = np.array([(0, 14), (2, 9), (2, 9), (0, 300), (0, 9)]).reshape(OUTLOOK_ROWS, 1, 2)
+_OUTLOOK_RANGES = ((0, 14), (2, 9), (2, 9), (0, 300), (0, 9))
 
 
-@scaled(_OUTLOOK_RANGES[..., 0], _OUTLOOK_RANGES[..., 1])
+@scaled_columns(*(limits for limits in _OUTLOOK_RANGES for _ in HEADING_OFFSETS_DEG))
 def outlook(traffic: Traffic) -> Array:
     """For each heading of the `route` action: free distance, two miss distances and time to a
     conflict. Then the room on each side at eight points of the route."""
-    return traffic.outlook
+    return traffic.outlook.reshape(*traffic.shape, -1)
 
 
 _MISS = (2, 10)
@@ -116,6 +118,8 @@ _THREAT_RANGES = {
     "meeting_room_right_nm": (0, 9),
     "slowest_miss_nm": _MISS,
     "fastest_miss_nm": _MISS,
+    "gap_course_ahead": _UNIT,
+    "gap_lead_nm": (-12, 12),
 }
 
 
@@ -130,7 +134,7 @@ def _neighbours(count: int, traffic: Traffic) -> Array:
 
 
 def neighbours(count: int) -> Term:
-    """The nearest aircraft's relative position, velocity and closest approach, seen from the nose."""
+    """The nearest aircraft's position, velocity and closest approach, seen from the nose."""
     term = functools.partial(_neighbours, count)
     term.__dict__["__name__"] = f"neighbours_{count}"
     velocity = (-330, 330)

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 from atc_marl.compute import Array, kernel, over_worlds
 from atc_marl.errors import InputError
 from atc_marl.observations.scaling import Scaling
-from atc_marl.terms import Term, evaluate, require_finite, uniquely_named
+from atc_marl.terms import Term, by_name, evaluate, require_finite
 from atc_marl.traffic.view import Traffic
 
 _KIND = "observation term"
@@ -19,7 +19,7 @@ _GAIN, _OFFSET, _LOW, _HIGH = range(4)
 class Observer:
     def __init__(self, terms: Sequence[Term], sample: Traffic) -> None:
         """The layout follows from what the terms return for the `sample`."""
-        self._terms = dict(zip(uniquely_named(list(terms)), terms, strict=True))
+        self._terms = by_name(terms)
         self.layout = {
             name: evaluate(_KIND, name, term, sample).shape[2:]
             for name, term in self._terms.items()

@@ -25,7 +25,7 @@ def scaled(
 ) -> Callable[[SomeTerm], SomeTerm]:
     """Have a term's values mapped linearly from [low, high] onto `onto`, and clipped there."""
     if not (np.all(np.less(low, high)) and onto[0] < onto[1]):
-        raise InputError(f"scaled() needs low < high, but got {low} to {high} onto {onto}.")
+        raise InputError(f"scaled() needs low < high, but got {low!r} to {high!r} onto {onto}.")
 
     def declare(term: SomeTerm) -> SomeTerm:
         term.__dict__["scaling"] = Scaling(low, high, onto)

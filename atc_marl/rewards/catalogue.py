@@ -69,7 +69,7 @@ def violation_s(traffic: Traffic) -> Any:
 
 
 def crowding_s(traffic: Traffic) -> Any:
-    """Seconds near traffic, counted fully at the separation minimum and not at all at 1.2 times it."""
+    """Seconds near traffic, counted fully at the minimum and not at all at 1.2 times it."""
     room = traffic.closest_nm / traffic.rules.separation_nm - 1
     return traffic.step_s * np.maximum(1 - np.maximum(room, 0) / (_CROWDING_SEPARATIONS - 1), 0)
 

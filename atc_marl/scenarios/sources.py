@@ -103,4 +103,4 @@ class ScenarioList(ScenarioSource):
         return 0
 
     def following(self, seeds: Array, worlds: int) -> Array:
-        return (seeds % len(self.scenarios) + worlds) % len(self.scenarios)
+        return np.asarray((seeds % len(self.scenarios) + worlds) % len(self.scenarios))

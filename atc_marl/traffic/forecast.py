@@ -40,7 +40,7 @@ def look_ahead(
                 tas_mps = fleet[i].tas_mps
                 store_path(paths, i, plan_path(places[i], routes[i], tas_mps, tas_mps))
         for rank in range(len(order)):
-            i = np.int64(order[rank])
+            i = order[rank]
             place, route, envelope, outlook = places[i], routes[i], envelopes[w, i], outlooks[w, i]
             if not place.in_step:
                 continue

@@ -11,11 +11,11 @@ import numpy as np
 from atc_marl.compute import Array, Record, helper, kernel
 from atc_marl.compute.lanes import WIDTH, first, full, least, load, store, where
 from atc_marl.geometry.edges import FAR_NM, clearance, depth_in_forbidden, free_distance, survey_leg
-from atc_marl.geometry.plane import norm
+from atc_marl.geometry.plane import closest_approach, norm
 from atc_marl.traffic.airspace import to_map
 
 # Rows of a world's node table.
-X, Y, TOLL = range(3)
+X, Y, TOLL, GAP = range(4)
 # Rows of an aircraft's table, which says for each node how the route goes on from there.
 COST, NEXT, ENTRIES = range(3)
 TO_GOAL = -1
@@ -57,8 +57,22 @@ def _signed_clearance(map_: Record, edges: Array, x: float, y: float) -> float:
 
 
 @helper
+def _gap_nm(map_: Record, corners: Array, corner: Record, dx: float, dy: float) -> float:
+    """The distance from a corner to the nearest other region on the side of (dx, dy)."""
+    nearest = FAR_NM
+    for k in range(map_.edge_count):
+        a, b = corners[k], corners[corners[k].following]
+        x, y, span_x, span_y = a.x - corner.x, a.y - corner.y, b.x - a.x, b.y - a.y
+        share, squared = closest_approach(x, y, span_x, span_y, 0.0, 1.0)
+        if a.region != corner.region and (x + share * span_x) * dx + (y + share * span_y) * dy > 0:
+            nearest = min(nearest, squared)
+    return math.sqrt(nearest)
+
+
+@helper
 def _add_node(
     map_: Record,
+    corners: Array,
     edges: Array,
     margin_nm: float,
     corner: Record,
@@ -76,6 +90,7 @@ def _add_node(
         return count
     nodes[X, count], nodes[Y, count] = x, y
     nodes[TOLL, count] = _COST_PER_NM_OF_MARGIN * max(0.0, 0.95 * margin_nm - room_nm)
+    nodes[GAP, count] = _gap_nm(map_, corners, corner, dx, dy)
     return count + 1
 
 
@@ -100,7 +115,7 @@ def _place_nodes(map_: Record, corners: Array, edges: Array, margin_nm: float, n
             sine, cosine = math.sin((2 * piece + 1) * half), math.cos((2 * piece + 1) * half)
             dx = (in_y * cosine + in_x * sine) / math.cos(half)
             dy = (in_y * sine - in_x * cosine) / math.cos(half)
-            count = _add_node(map_, edges, margin_nm, corner, dx, dy, nodes, count)
+            count = _add_node(map_, corners, edges, margin_nm, corner, dx, dy, nodes, count)
     return count
 
 

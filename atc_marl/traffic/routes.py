@@ -7,7 +7,17 @@ from atc_marl.compute.lanes import WIDTH, load, store, where
 from atc_marl.geometry.edges import FAR_NM
 from atc_marl.geometry.plane import ahead_and_right, norm
 from atc_marl.geometry.sphere import direction_deg
-from atc_marl.traffic.route_graph import COST, ENTRIES, NEXT, TO_GOAL, X, Y, find_least, leg_penalty
+from atc_marl.traffic.route_graph import (
+    COST,
+    ENTRIES,
+    GAP,
+    NEXT,
+    TO_GOAL,
+    X,
+    Y,
+    find_least,
+    leg_penalty,
+)
 
 # How many legs of a route are kept. The last one is taken to go on for the rest of its length.
 LEGS = 5
@@ -20,6 +30,13 @@ ROUTE = np.dtype(
         ("entries", "f4"),  # into areas, that no route avoids
         ("next_turn_sine", "f4"),  # positive to the right
         ("next_turn_cosine", "f4"),
+        # The next gap in which two aircraft cannot easily pass.
+        ("gap_distance_nm", "f4"),
+        ("gap_width_nm", "f4"),
+        ("gap_x", "f4"),
+        ("gap_y", "f4"),
+        ("gap_course_x", "f4"),
+        ("gap_course_y", "f4"),
         ("leg_count", "i4"),
         ("leg_nm", "f4", (LEGS,)),
         ("leg_x", "f4", (LEGS,)),  # unit vectors on the map
@@ -65,9 +82,16 @@ def _first_node(
 
 @helper
 def _trace(
-    nodes: Array, table: Array, aim: Record, place: Record, node: int, route: Record
+    nodes: Array,
+    table: Array,
+    aim: Record,
+    place: Record,
+    node: int,
+    narrow_nm: float,
+    route: Record,
 ) -> None:
     x, y, length_nm, legs = place.x, place.y, 0.0, 0
+    route.gap_distance_nm = route.gap_width_nm = FAR_NM
     while True:
         to_x, to_y = (aim.x, aim.y) if node == TO_GOAL else (nodes[X, node], nodes[Y, node])
         leg_nm = norm(to_x - x, to_y - y) + 1e-9
@@ -82,9 +106,14 @@ def _trace(
         length_nm += leg_nm
         if node == TO_GOAL:
             break
+        if route.gap_distance_nm == FAR_NM and nodes[GAP, node] < narrow_nm:
+            route.gap_distance_nm, route.gap_width_nm = length_nm, nodes[GAP, node]
+            route.gap_x, route.gap_y = to_x, to_y
+            route.gap_course_x, route.gap_course_y = (to_x - x) / leg_nm, (to_y - y) / leg_nm
         x, y, node = to_x, to_y, int(table[NEXT, node])
     route.leg_count, route.length_nm = legs, length_nm - aim.reach_nm
-    second = min(1, legs - 1)
+    # A sharp corner is rounded by one short leg, and the turn is the whole of it.
+    second = min(2 if route.leg_nm[1] < 0.5 * narrow_nm else 1, legs - 1)
     route.next_turn_cosine, route.next_turn_sine = ahead_and_right(
         route.leg_x[second], route.leg_y[second], route.leg_x[0], route.leg_y[0]
     )
@@ -95,6 +124,7 @@ def find_routes(
     first: int,
     last: int,
     margin_nm: float,
+    separation_nm: float,
     maps: Array,
     all_edges: Array,
     node_counts: Array,
@@ -105,6 +135,7 @@ def find_routes(
     routes: Array,
 ) -> None:
     bounds = np.empty(all_nodes.shape[2], np.float32)
+    narrow_nm = separation_nm + 2 * margin_nm
     for w in range(first, last):
         edges, edge_count, nodes = all_edges[w], maps[w].edge_count, all_nodes[w]
         for i in range(places.shape[1]):
@@ -113,4 +144,4 @@ def find_routes(
                 node, route.entries = _first_node(
                     edges, edge_count, margin_nm, nodes, node_counts[w], table, aim, place, bounds
                 )
-                _trace(nodes, table, aim, place, node, route)
+                _trace(nodes, table, aim, place, node, narrow_nm, route)

@@ -208,9 +208,9 @@ def score_step(
         pairs.clear()
         window_nm = CLOSEST_HORIZON * separation_nm + 2 * longest_reach_nm
         for a in range(count):
-            i = np.int64(order[a])
+            i = order[a]
             for b in range(a + 1, count if here[i].in_step else 0):
-                j = np.int64(order[b])
+                j = order[b]
                 if here[j].y - here[i].y > window_nm:
                     break
                 east_nm = abs(here[j].x - here[i].x) * min(here[i].stretch, here[j].stretch)

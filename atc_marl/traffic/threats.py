@@ -3,7 +3,7 @@
 import numpy as np
 
 from atc_marl.compute import Array, Record, helper
-from atc_marl.geometry.edges import free_distance
+from atc_marl.geometry.edges import FAR_NM, free_distance
 from atc_marl.geometry.plane import ahead_and_right, norm
 from atc_marl.traffic.neighbours import keep_best, offset_to, signed_miss, velocity
 from atc_marl.traffic.paths import (
@@ -43,11 +43,14 @@ THREAT = np.dtype(
             "meeting_room_right_nm",
             "slowest_miss_nm",  # the meeting, if the observer changes speed
             "fastest_miss_nm",
+            "gap_course_ahead",  # if both make for the same narrow gap: -1 from opposite sides
+            "gap_lead_nm",  # how much nearer to that gap the observer is
         )
     ]
 )
 STRAIGHT_HORIZON_S = 300.0
 _ABSENT_NM = 1000.0
+_SAME_GAP_NM = 8.0
 # A meeting this much later is as urgent as one that misses by 1 NM more.
 _SECONDS_PER_NM = 60.0
 
@@ -116,6 +119,16 @@ def _describe_now(
 
 
 @helper
+def _describe_gap(own: Record, other: Record, threat: Record) -> None:
+    if max(own.gap_distance_nm, other.gap_distance_nm) < FAR_NM:
+        apart_nm = norm(own.gap_x - other.gap_x, own.gap_y - other.gap_y)
+        if apart_nm < _SAME_GAP_NM:
+            along = own.gap_course_x * other.gap_course_x + own.gap_course_y * other.gap_course_y
+            threat.gap_course_ahead = along
+            threat.gap_lead_nm = other.gap_distance_nm - own.gap_distance_nm
+
+
+@helper
 def describe_threats(
     edges: Array,
     edge_count: int,
@@ -141,6 +154,7 @@ def describe_threats(
     for k in range(count):
         j, threat = worst[k], threats[k]
         _describe_now(fleet, places, routes, i, j, threat)
+        _describe_gap(route, routes[j], threat)
         other, stretch = load_path(paths, j), (place.stretch + places[j].stretch) / 2
         threat.meeting_miss_nm, segment, into_s = _route_miss(fleet, places, routes, paths, i, j)
         threat.meeting_time_s = segment * SEGMENT_S + into_s

@@ -99,6 +99,7 @@ class Traffic:
     max_tas_mps = _envelope("max_tas_mps")
 
     present = _plan("present")
+    start_cas_mps = _plan("cas_mps")
     goal_lat_deg = _plan("goal_lat_deg")
     goal_lon_deg = _plan("goal_lon_deg")
 
@@ -121,6 +122,8 @@ class Traffic:
     route_east = _route("forward_x")
     route_north = _route("forward_y")
     route_entries = _route("entries")
+    gap_distance_nm = _route("gap_distance_nm")
+    gap_width_nm = _route("gap_width_nm")
     route_turn_sine = _route("next_turn_sine")
     route_turn_cosine = _route("next_turn_cosine")
 
@@ -175,7 +178,7 @@ class Traffic:
     def _find_routes(self) -> tuple[Array]:
         layout, graphs = self._episodes.layout, self._episodes.graphs()
         routes, margin_nm = np.zeros(self.shape, ROUTE), self.rules.route_margin_nm
-        airspace = (margin_nm, layout.maps, layout.edges, *graphs)
+        airspace = (margin_nm, self.rules.separation_nm, layout.maps, layout.edges, *graphs)
         over_worlds(find_routes, self.shape, *airspace, self._moment.places, routes)
         return (routes,)
 

@@ -81,7 +81,7 @@ class Episodes:
             capacity = padded(2 * corners.shape[1])
             self._graphs = Graphs(
                 np.zeros(len(plans), np.int64),
-                np.zeros((len(plans), 3, capacity), np.float32),
+                np.zeros((len(plans), 4, capacity), np.float32),
                 np.zeros(plans.shape, AIM),
                 np.zeros((*plans.shape, 3, capacity), np.float32),
             )
@@ -147,7 +147,7 @@ def begin(source: ScenarioSource, rules: Rules, seeds: Array) -> tuple[Episodes,
         aircraft,
         np.zeros(plans.shape, PLACE),
         np.zeros(plans.shape, SCORE),
-        np.tile(np.arange(count, dtype=np.int32), (worlds, 1)),
+        np.tile(np.arange(count, dtype=np.int64), (worlds, 1)),
     )
     track = np.stack([plans["lat_deg"], plans["lon_deg"]], axis=-1).reshape(worlds, count, 1, 2)
     episodes._score(moment, moment.time_s, track, is_start=True)

@@ -1,0 +1,3 @@
+from atc_marl.cli import main
+
+main()

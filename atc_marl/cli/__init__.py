@@ -1,0 +1,19 @@
+"""The `atc-marl` command."""
+
+import logging
+import sys
+
+from atc_marl.cli.commands import app
+from atc_marl.errors import InputError, MissingExtraError
+
+
+def main() -> None:
+    logger = logging.getLogger("atc_marl")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    try:
+        app(prog_name="atc-marl")
+    except (InputError, MissingExtraError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""The arguments that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from atc_marl.errors import InputError
+
+Env = Annotated[str, Argument(metavar="ENV", help="waypoint, conflict or sector.")]
+Policies = Annotated[
+    list[str] | None,
+    Option(
+        "--policy",
+        help="direct, route, mvp, pretrained (the default) or a run folder. Repeat it to compare.",
+    ),
+]
+Scenarios = Annotated[Path | None, Option(help="A scenario file, in place of generated episodes.")]
+Suite = Annotated[int, Option(help="Which suite of generated episodes.")]
+Backend = Annotated[str, Option(help="bluesky or compiled.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="An option, such as n_aircraft=20. Repeatable."),
+]
+
+
+def _value(text: str) -> Any:
+    """A TOML value, or else a bare word."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def parse_settings(settings: list[str] | None, **flags: object) -> dict[str, Any]:
+    """`--set` pairs, and the flags that were given."""
+    parsed = {}
+    for setting in settings or ():
+        key, equals, text = setting.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
+        parsed[key.strip().replace("-", "_")] = _value(text.strip())
+    given = {name: value for name, value in flags.items() if value is not None}
+    if twice := sorted(parsed.keys() & given.keys()):
+        raise InputError(f"Give {twice[0]} with --{twice[0]}, not with --set.")
+    return parsed | given

@@ -1,0 +1,1 @@
+"""Flying policies over a suite of episodes, and reporting their scores."""

@@ -1,0 +1,63 @@
+"""Flying one policy through given episodes, once each."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from atc_marl.compute import Array
+from atc_marl.engine import Engine
+from atc_marl.errors import InputError
+from atc_marl.policies import Policy
+from atc_marl.recording import Recorder, Recording
+
+# BlueSky's cost per aircraft is lowest from about this many in its table.
+_AIRCRAFT_PER_BATCH = 10_000
+# A recording keeps every second, 16 bytes for each aircraft.
+_RECORDED_SECONDS_PER_BATCH = 15_000_000
+
+
+class Flown(NamedTuple):
+    scores: Array  # SCORE [episodes, aircraft]
+    present: Array
+    recordings: Iterator[Recording]
+
+
+def _actions(engine: Engine, policy: Policy, observation: Array) -> Array:
+    rows = observation[engine.active]
+    chosen, shape = np.asarray(policy.act(rows)), (len(rows), *engine.pilot.shape)
+    if chosen.shape != shape and not chosen.size == len(rows) == np.prod(shape):
+        raise InputError(
+            f"The policy {policy.name} is given the observations of {len(rows)} aircraft as one "
+            f"array of shape {rows.shape}. It returned shape {chosen.shape}, not {shape}."
+        )
+    actions = np.zeros(engine.active.shape + engine.pilot.shape, chosen.dtype)
+    actions[engine.active] = chosen.reshape(shape)
+    return actions
+
+
+def fly(
+    engine: Engine,
+    policy: Policy,
+    seeds: Array,
+    record: bool = False,
+    on_finished: Callable[[int], object] = lambda episodes: None,
+) -> Iterator[Flown]:
+    """Fly the episodes a batch at a time. Use a batch's recordings before asking for the next."""
+    policy.check(engine)
+    aircraft = _AIRCRAFT_PER_BATCH
+    if record:
+        aircraft = min(aircraft, _RECORDED_SECONDS_PER_BATCH // engine.task.rules.time_limit_s)
+    worlds = max(1, aircraft // engine.task.source.max_aircraft)
+    for first in range(0, len(seeds), worlds):
+        observation = engine.reset(seeds[first : first + worlds])
+        recorder, running = Recorder(engine), len(observation)
+        while running:
+            step = engine.step(_actions(engine, policy, observation))
+            if record:
+                recorder.add(step)
+            observation, still_running = step.observation, int(engine.active.any(axis=1).sum())
+            on_finished(running - still_running)
+            running = still_running
+        recordings = map(recorder.recording, range(len(observation) if record else 0))
+        yield Flown(engine.traffic.scores, engine.traffic.present, recordings)
