@@ -1,0 +1,65 @@
+"""The learner's settings, and their defaults for each environment."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from atc_marl.errors import Settings
+
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+
+
+class Architecture(Settings):
+    network: Literal["mlp", "attention"] = "mlp"
+    width: Annotated[int, Field(ge=4, le=4096)] = 64
+    depth: Annotated[int, Field(ge=1, le=16)] = 2
+
+
+class LearnerConfig(Architecture):
+    """A pair is a schedule: the value at the start of training and at its end."""
+
+    algo: Literal["ppo", "mappo"] = "ppo"
+    seed: Annotated[int, Field(ge=0, lt=2**30)] = 0
+    minutes: Positive | None = None
+    steps: Count | None = None
+    backend: Literal["compiled", "bluesky"] = "compiled"
+    device: str = "cpu"
+    checkpoint_s: Positive = 20.0
+
+    aircraft_per_batch: Count = 2048
+    rollout_steps: Count = 32
+    epochs: Count = 2
+    minibatch: Annotated[int, Field(ge=2)] = 2048
+    learning_rate: Positive = 2e-3
+    gamma: Share = 0.99
+    gae_lambda: Share = 0.9
+    clip: Positive = 0.2
+    entropy: tuple[NonNegative, NonNegative] = (0.003, 0.0003)
+    penalty_scale: tuple[NonNegative, NonNegative] = (1.0, 1.0)
+    failure_replay: Share = 0.0
+    # Environment options for the training scenarios alone. The policy does not carry them.
+    training_options: dict[str, Any] = Field(default_factory=dict)
+    optimizer: Literal["muon", "adam"] = "muon"
+
+
+DEFAULT_MINUTES = 5.0
+DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+    "waypoint": {},
+    "conflict": {"failure_replay": 0.3},
+    "sector": {
+        "width": 192,
+        "aircraft_per_batch": 5120,
+        "epochs": 1,
+        "minibatch": 4096,
+        "learning_rate": 3e-3,
+        "gae_lambda": 0.8,
+        "entropy": (0.001, 0.0001),
+        "gamma": 0.993,
+        "penalty_scale": (0.3, 1.4),
+        "failure_replay": 0.6,
+    },
+}

@@ -1,0 +1,163 @@
+"""One learner: its environment, networks, Tianshou trainer, schedules and checkpoints."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tianshou.trainer import OnPolicyTrainerParams
+
+from atc_marl.envs.factory import make_vec_env
+from atc_marl.envs.options import POLICY_OPTIONS, make_task
+from atc_marl.errors import InputError
+from atc_marl.policies import interface_of
+from atc_marl.rewards import PENALTIES
+from atc_marl.scenarios.seeds import derived_seeds
+from atc_marl_baselines import policy_file
+from atc_marl_baselines.collector import BatchedCollector
+from atc_marl_baselines.config import Architecture
+from atc_marl_baselines.failure_replay import FailureReplay
+from atc_marl_baselines.networks import ActionSpec, Critic
+from atc_marl_baselines.optimizer import Optimizers
+from atc_marl_baselines.ppo import SharedPolicy, SharedPPO
+from atc_marl_baselines.run_folder import CHECKPOINT, RunConfig
+
+_WARM_UP_SHARE = 0.01
+
+
+def _device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"The device {name!r} cannot be used: {error}") from None
+
+
+def _fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware computes in it; elsewhere it is slower than float32."""
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if is_native else torch.float32
+
+
+class Learner:
+    def __init__(self, run: RunConfig, options: dict[str, Any], checkpoint: Path | None) -> None:
+        self.run, config = run, run.learner
+        self.steps, self.seconds = 0, 0.0
+        tensors: dict[str, torch.Tensor] = {}
+        if checkpoint:
+            tensors, header = policy_file.read_tensors(checkpoint)
+            self.steps, self.seconds = (json.loads(header)[key] for key in ("steps", "seconds"))
+        # A resumed run goes on to new scenarios, and does not repeat its first ones.
+        seed = int(derived_seeds(derived_seeds(np.array([config.seed])) ^ self.steps)[0])
+        torch.manual_seed(seed)
+        device = _device(config.device)
+
+        if misplaced := sorted(POLICY_OPTIONS & config.training_options.keys()):
+            raise InputError(f"{', '.join(misplaced)} must be the same in training and after it.")
+        options = options | config.training_options
+        aircraft = make_task(run.env, options).source.max_aircraft
+        worlds = max(1, config.aircraft_per_batch // aircraft)
+        self.env = make_vec_env(run.env, worlds, backend=config.backend, **options)
+        engine = self.env.engine
+        self._weights = engine.reward_weights.copy()
+        self._is_penalty = np.isin(engine.reward_names, PENALTIES)
+
+        self._description = policy_file.Description(
+            options={key: value for key, value in run.options.items() if key != "scenarios"},
+            interface=interface_of(engine),
+            architecture=Architecture(**config.model_dump(include=set(Architecture.model_fields))),
+            actions=ActionSpec.of(engine.pilot.space),
+        )
+        layout, with_state = list(engine.observer.layout.items()), config.algo == "mappo"
+        if with_state:
+            layout.append(("state", engine.state_space.shape))
+        self.actor = self._description.actor().to(device)
+        self._networks = torch.nn.ModuleDict(
+            {"actor": self.actor, "critic": Critic(config, layout)}
+        )
+        self._optimizers = Optimizers(config.optimizer == "muon")
+        self.algorithm = SharedPPO(
+            policy=SharedPolicy(self.actor, engine.pilot.space),
+            critic=self._networks["critic"].to(device),
+            optim=self._optimizers,
+            eps_clip=config.clip,
+            max_grad_norm=1.0,
+            gae_lambda=config.gae_lambda,
+            gamma=config.gamma,
+        )
+        self._replay = FailureReplay(config.failure_replay, np.random.default_rng(seed))
+        if tensors:
+            self._restore(tensors)
+        replay = self._replay if config.failure_replay else None
+        self.collector = BatchedCollector(
+            self.algorithm, self.env, seed, with_state, replay, device, _fast_dtype(device)
+        )
+        self._trainer = self.algorithm.create_trainer(
+            OnPolicyTrainerParams(
+                training_collector=self.collector,
+                epoch_num_steps=1,
+                collection_step_num_env_steps=config.rollout_steps,
+                batch_size=config.minibatch,
+                update_step_num_repetitions=config.epochs,
+                verbose=False,
+                show_progress=False,
+            )
+        )
+        self._trainer.reset(reset_collectors=False)
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent."""
+        config = self.run.learner
+        return (
+            self.steps / config.steps if config.steps else self.seconds / 60 / (config.minutes or 1)
+        )
+
+    def improve(self) -> dict[str, float]:
+        """Collect one rollout and learn from it. Returns the figures to log."""
+        config, progress = self.run.learner, self.progress
+        entropy, penalty_scale = (
+            start + (end - start) * progress
+            for start, end in (config.entropy, config.penalty_scale)
+        )
+        warmth = min(1.0, 0.1 + progress / _WARM_UP_SHARE)
+        self._optimizers.set_learning_rate(config.learning_rate * warmth * (1 - progress))
+        self.algorithm.ent_coef = entropy
+        self.env.engine.reward_weights = self._weights * np.where(
+            self._is_penalty, penalty_scale, 1
+        )
+        self.collector.reset_stat()
+        stats = self._trainer.execute_epoch()
+        self.steps += self.collector.collect_step
+        return {
+            "entropy": stats.training_stat.ent_loss.mean,
+            "value_loss": stats.training_stat.vf_loss.mean,
+            "failures_held": len(self._replay.replays),
+        }
+
+    def save(self, folder: Path) -> None:
+        spent = {"steps": self.steps, "seconds": self.seconds}
+        replays = torch.tensor(list(self._replay.replays.items()), dtype=torch.int64).reshape(-1, 2)
+        tensors = {
+            **{f"network/{name}": value for name, value in self._networks.state_dict().items()},
+            **{f"optimizer/{name}": value for name, value in self._optimizers.tensors().items()},
+            "replays": replays,
+        }
+        training = {"command": self.run.command, "learner": self.run.learner.model_dump()} | spent
+        description = self._description.model_copy(update={"training": training})
+        policy_path, weights = folder / policy_file.FILE_NAME, self.actor.state_dict()
+        # The policy goes first: a run that is killed between the two is then not yet finished.
+        policy_file.write_tensors(policy_path, weights, description.model_dump_json())
+        header = json.dumps({"format_version": 1} | spent)
+        policy_file.write_tensors(folder / CHECKPOINT, tensors, header)
+
+    def _restore(self, tensors: dict[str, torch.Tensor]) -> None:
+        def part(prefix: str) -> dict[str, torch.Tensor]:
+            return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+        self._networks.load_state_dict(part("network/"))
+        self._optimizers.restore(part("optimizer/"))
+        self._replay.replays = dict(tensors["replays"].tolist())
