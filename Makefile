@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# PyPI's Linux torch is a CUDA build of several GB. pip takes a CPU build of this version if it
+# can see one, for example with PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu.
+TORCH ?= torch==2.13.0
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: install lint test demo
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[baselines,dev]"
+	touch $@
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+demo: install
+	$(BIN)/atc-marl train conflict --minutes 1 --out $(DEMO)
+	$(BIN)/atc-marl evaluate conflict --policy direct --policy $(DEMO) --worst 0
+	$(BIN)/atc-marl render conflict --policy direct --policy $(DEMO) --out $(DEMO)/tracks.png
