@@ -5,7 +5,7 @@ BIN := .venv/bin
 TORCH ?= torch==2.13.0
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install lint test demo
+.PHONY: install lint test test-libraries demo
 
 install: .venv/installed
 
@@ -22,6 +22,15 @@ lint: install
 
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+# RLlib pins an older Gymnasium, so the other libraries get an environment of their own.
+.venv-libraries/installed: pyproject.toml
+	$(PYTHON) -m venv .venv-libraries
+	.venv-libraries/bin/pip install --quiet "$(TORCH)" pytest hypothesis --editable ".[sb3,supersuit,rllib,torchrl]"
+	touch $@
+
+test-libraries: .venv-libraries/installed
+	.venv-libraries/bin/pytest -q tests/libraries
 
 demo: install
 	$(BIN)/atc-marl train conflict --minutes 1 --out $(DEMO)

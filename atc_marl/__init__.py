@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from atc_marl.observations import scaled as scaled
     from atc_marl.policies import load_policy as load_policy
     from atc_marl.scenarios import Aircraft as Aircraft
+    from atc_marl.scenarios import Airspace as Airspace
     from atc_marl.scenarios import Area as Area
     from atc_marl.scenarios import Scenario as Scenario
     from atc_marl.traffic.view import Traffic as Traffic
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that importing the package does not wait for numba.
 _HOMES = {
     "Aircraft": "scenarios",
+    "Airspace": "scenarios",
     "Area": "scenarios",
     "InputError": "errors",
     "Scenario": "scenarios",

@@ -93,6 +93,11 @@ ACTIONS: dict[str, ActionScheme] = {
 }
 
 
+def _is_finite(values: Array) -> bool:
+    """On a few values, counting is cheaper than `all()`."""
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
+
+
 class Pilot:
     """Checks and clips a batch of actions, and turns them into commands."""
 
@@ -118,14 +123,14 @@ class Pilot:
                 f"The actions have shape {values.shape}, but [worlds, aircraft] actions from "
                 f"{self.space} have shape {active.shape + self.shape}."
             )
-        if not np.isfinite(values).all():
+        if not _is_finite(values):
             require_finite("action", self.name, values, active, limit=np.finfo(float).max)
             values[~active] = 0
         clipped: Array = np.minimum(np.maximum(values, self._low), self._high)
         if isinstance(self.space, Box):
             return clipped
         whole = clipped.astype(np.intp)
-        if (fractional := (whole != clipped) & active).any():
+        if np.count_nonzero(fractional := (whole != clipped) & active):
             raise InputError(f"{self.space} takes whole numbers, not {values[fractional][0]}.")
         return whole
 
@@ -141,7 +146,7 @@ class Pilot:
                 f"The action scheme {self.name!r} must return (heading_deg, cas_mps), each of "
                 f"shape [worlds, aircraft] = {active.shape}."
             ) from None
-        if not np.isfinite(commands).all():
+        if not _is_finite(commands):
             require_finite("action scheme", self.name, np.moveaxis(commands, 0, -1), active)
             commands[:, ~active] = 0
         return compass_deg(commands[0]), np.maximum(commands[1], MIN_CAS_MPS)

@@ -13,12 +13,10 @@ from atc_marl.backends.performance import type_index
 from atc_marl.compute import Array
 from atc_marl.errors import InputError, choose
 from atc_marl.observations.observer import Observer
+from atc_marl.rewards.rewarder import Rewarder
 from atc_marl.task import Task
-from atc_marl.terms import by_name, evaluate, require_finite
 from atc_marl.traffic.view import Traffic
 from atc_marl.traffic.worlds import begin
-
-_REWARD = "reward term"
 
 
 class ResetNeededError(ResetNeeded, RuntimeError):
@@ -46,17 +44,15 @@ class Engine:
             type_index(name)
         self.pilot = Pilot(task.action)
         self.observer = Observer(task.observations, self._sample())
-        self._rewards = by_name([term for term, _ in task.rewards])
-        self.reward_names = tuple(self._rewards)
-        self.reward_weights = np.array([weight for _, weight in task.rewards], float)
+        self.rewarder = Rewarder(task.rewards)
         self._stop_s = task.rules.time_limit_s
         if max_cycles is not None:
             self.max_cycles = max_cycles
         self._traffic: Traffic | None = None
         self.active = np.zeros((0, task.source.max_aircraft), np.bool_)
 
-    def _begin(self, seeds: Array) -> Traffic:
-        return Traffic(*begin(self.task.source, self.task.rules, seeds))
+    def _begin(self, seeds: Array, most_aircraft: Array | None = None) -> Traffic:
+        return Traffic(*begin(self.task.source, self.task.rules, seeds, most_aircraft))
 
     def _sample(self) -> Traffic:
         return self._begin(np.zeros(1, np.int64))
@@ -84,20 +80,25 @@ class Engine:
         """The seed of each world's episode."""
         return self.traffic._episodes.layout.seeds.copy()
 
-    def reset(self, seeds: Array) -> Array:
-        traffic = self._begin(seeds)
+    def reset(self, seeds: Array, most_aircraft: Array | None = None) -> Array:
+        """Begin a world for each seed, with only its first `most_aircraft` if those are given."""
+        traffic = self._begin(seeds, most_aircraft)
         observation = self.observer(traffic, traffic.present)
         self._traffic, self.active = traffic, traffic.present.copy()
         return observation
 
-    def restart(self, worlds: Array, seeds: Array) -> Array:
+    def restart(self, worlds: Array, seeds: Array, most_aircraft: Array | None = None) -> Array:
         """Begin new episodes in some worlds, and return their observations."""
-        fresh, traffic = self._begin(seeds), self.traffic._settled()
+        fresh, traffic = self._begin(seeds, most_aircraft), self.traffic._settled()
         observation = self.observer(fresh, fresh.present)
         traffic._replace(worlds, fresh)
         self._traffic, self.active = traffic, self.active.copy()
         self.active[worlds] = fresh.present
         return observation
+
+    def abandon(self, worlds: Array) -> None:
+        """End every flight in some worlds."""
+        self.traffic._moment.aircraft["flying"][worlds] = self.active[worlds] = False
 
     def step(self, actions: Any) -> Step:
         before, acting = self.traffic._settled(), self.active
@@ -107,32 +108,14 @@ class Engine:
         seconds = np.minimum(left_s, episodes.rules.decision_interval_s)
         moment, track = episodes.advance(moment, commands, seconds, self._fly)
         traffic = Traffic(episodes, moment, before)
-        reward_terms = self._reward_terms(traffic, acting)
+        reward_terms = self.rewarder(traffic, acting)
         observation = self.observer(traffic, acting)
         continuing = acting & traffic.flying
         active = continuing & (seconds < left_s)[:, None]
         self._traffic, self.active = traffic, active
-        reward = reward_terms.sum(axis=0)
+        reward = np.add.reduce(reward_terms)
         terminated, truncated = acting ^ continuing, continuing ^ active
         return Step(observation, reward, terminated, truncated, reward_terms, track)
-
-    def _reward_terms(self, traffic: Traffic, acting: Array) -> Array:
-        terms = np.empty((len(self._rewards), *traffic.shape), np.float32)
-        for row, (name, term) in enumerate(self._rewards.items()):
-            values = evaluate(_REWARD, name, term, traffic)
-            if values.ndim > 2:
-                raise InputError(
-                    f"The {_REWARD} {name!r} returned shape {values.shape}, "
-                    f"not [worlds, aircraft] = {traffic.shape}."
-                )
-            terms[row] = values
-        if not np.isfinite(terms).all():
-            for name, values in zip(self._rewards, terms, strict=True):
-                require_finite(_REWARD, name, values, acting)
-            terms[:, ~acting] = 0
-        terms *= self.reward_weights.astype(np.float32)[:, None, None]
-        terms *= acting
-        return terms
 
     @functools.cached_property
     def _state_observer(self) -> Observer:

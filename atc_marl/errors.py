@@ -30,7 +30,9 @@ class Settings(pydantic.BaseModel):
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     by_folded = {choice.casefold(): choice for choice in sorted(known)}
-    near = difflib.get_close_matches(str(name).casefold(), by_folded)
+    folded = str(name).casefold()
+    near = difflib.get_close_matches(folded, by_folded, n=len(by_folded) + 1)
+    near = sorted(near, key=lambda choice: not choice.startswith(folded[:3]))[:3]
     hint = f" Did you mean {' or '.join(repr(by_folded[n]) for n in near)}?" if near else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Known: {', '.join(by_folded.values())}.")
 

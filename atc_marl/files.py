@@ -16,7 +16,7 @@ import platformdirs
 from atc_marl.errors import InputError
 
 AnyPath = str | PathLike[str]
-MAX_LINE_CHARACTERS = 2**26
+_MAX_CHARACTERS = 2**26
 
 
 def cache_folder() -> Path:
@@ -65,18 +65,31 @@ def write_csv(path: AnyPath, rows: Iterable[Iterable[object]]) -> None:
         writer.writerows(map(_as_cell, row) for row in rows)
 
 
-def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
-    """The number and text of each line that is not blank."""
+@contextmanager
+def _text_reader(path: AnyPath, errors: str = "strict") -> Iterator[TextIO]:
     opener = gzip.open if _is_gzipped(path) else open
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
-            for number, line in enumerate(lines, start=1):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}, line {number}: longer than the limit of 64 MB.")
-                if line.strip():
-                    yield number, line
+        with opener(path, "rt", encoding="utf-8-sig", errors=errors) as file:
+            yield file
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
+
+
+def read_text(path: AnyPath, errors: str = "strict") -> str:
+    with _text_reader(path, errors) as file:
+        text = file.read(_MAX_CHARACTERS)
+    if len(text) == _MAX_CHARACTERS:
+        raise InputError(f"{path} is larger than the limit of 64 MB.")
+    return text
+
+
+def read_lines(path: AnyPath) -> Iterator[tuple[int, str]]:
+    """The number and text of each line that is not blank."""
+    with _text_reader(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(_MAX_CHARACTERS), ""), start=1):
+            if len(line) == _MAX_CHARACTERS:
+                raise InputError(f"{path}, line {number}: longer than the limit of 64 MB.")
+            if line.strip():
+                yield number, line

@@ -7,6 +7,7 @@ import pytest
 
 import atc_marl
 from atc_marl import InputError
+from helpers import scenario
 
 
 @pytest.mark.parametrize(
@@ -35,7 +36,7 @@ from atc_marl import InputError
         ({"max_cycles": 0}, "max_cycles"),
         ({"scenarios": "absent.jsonl"}, "Cannot read absent.jsonl"),
         ({"scenarios": []}, "empty"),
-        ({"scenarios": "absent.jsonl", "n_aircraft": 3}, "n_aircraft cannot be set"),
+        ({"scenarios": scenario(((0, 0), (0, 9))), "n_aircraft": 3}, "n_aircraft cannot be set"),
     ],
 )
 def test_bad_options(options, cause):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import atc_marl
-from atc_marl.envs.options import make_task
+from atc_marl.envs.tasks import make_task
 from atc_marl.geometry.sphere import bearing_deg, distance_nm, wrap_deg
 from atc_marl.scenarios.seeds import derived_seeds, suite_seeds
 

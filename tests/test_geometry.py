@@ -16,12 +16,12 @@ GOAL_RADIUS_NM = 5000 / 1852
 
 def test_the_route_round_a_box_by_hand():
     traffic = commanded(scenario(((0, 0), (0, 60)), areas=[(-20, 20, 10, 40)])).traffic
-    first_leg_nm = np.hypot(11.2, 18.8)
+    first_leg_nm = np.hypot(10.9, 19.1)
     assert traffic.route_bearing_deg[0, 0] == pytest.approx(
-        np.degrees(np.arctan2(11.2, 18.8)), abs=0.01
+        np.degrees(np.arctan2(10.9, 19.1)), abs=0.01
     )
     assert traffic.route_length_nm[0, 0] == pytest.approx(
-        2 * first_leg_nm + 22.4 - GOAL_RADIUS_NM, abs=0.01
+        2 * first_leg_nm + 21.8 - GOAL_RADIUS_NM, abs=0.01
     )
     assert traffic.route_turn_sine[0, 0] < 0
 

@@ -110,7 +110,7 @@ def test_the_penalty_schedule_scales_only_penalties():
     learner.steps = 500_000
     learner.improve()
     weights = dict(
-        zip(learner.env.engine.reward_names, learner.env.engine.reward_weights, strict=True)
+        zip(learner.env.engine.rewarder.names, learner.env.engine.rewarder.weights, strict=True)
     )
     assert (weights["intrusion"], weights["arrival"]) == (-10, 1)
 

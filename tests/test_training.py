@@ -30,7 +30,7 @@ def weights(folder):
 
 
 def test_ppo_learns_the_conflict(tmp_path):
-    policy = train("conflict", out=tmp_path, steps=1_200_000, progress=False)
+    policy = train("conflict", out=tmp_path, steps=1_000_000, progress=False)
     report = atc_marl.evaluate("conflict", [policy, "direct"], episodes=200)
     assert report[0].means["clean"] > 0.95 > 0.5 > report[1].means["clean"]
     tags = EventAccumulator(str(tmp_path)).Reload().Tags()["scalars"]
@@ -77,7 +77,7 @@ def test_a_stopped_run_resumes(tmp_path, stop):
     saved, before = steps_saved(tmp_path), weights(tmp_path)["body.0.weight"]
     assert saved >= seen
     train("waypoint", out=tmp_path, resume=True, steps=saved + 1, progress=False)
-    assert steps_saved(tmp_path) == saved + 64 * 32
+    assert steps_saved(tmp_path) == saved + 64 * 16
     # One update at a learning rate near zero: it went on from the saved weights.
     torch.testing.assert_close(weights(tmp_path)["body.0.weight"], before, atol=0.05, rtol=0)
 

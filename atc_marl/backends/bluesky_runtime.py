@@ -30,7 +30,7 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextlib.contextmanager
-def _without_side_effects() -> Iterator[None]:
+def without_side_effects() -> Iterator[None]:
     random_state = np.random.get_state()  # noqa: NPY002
     try:
         with (
@@ -46,7 +46,7 @@ def _without_side_effects() -> Iterator[None]:
 @functools.cache
 def started() -> Any:
     """The `bluesky` module, initialised. One that the user has started is used as it is."""
-    with _without_side_effects():
+    with without_side_effects():
         import bluesky
 
         if bluesky.sim is not None:
@@ -102,7 +102,7 @@ def one_of_each_type() -> Table:
         {name: copy.copy(v) if isinstance(v, list | dict | set) else v for name, v in items}
         for items in (vars(part).items() for part in _parts())
     ]
-    with _without_side_effects(), installed(table) as traffic:
+    with without_side_effects(), installed(table) as traffic:
         _require_stock_models(traffic)
         traffic.reset()
         traffic.crecmdlist, traffic.cond = [], type(traffic.cond)()

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 
 from atc_marl.cli.commands import app
 from atc_marl.errors import InputError, MissingExtraError
@@ -12,6 +13,7 @@ def main() -> None:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app(prog_name="atc-marl")
     except (InputError, MissingExtraError, OSError) as error:

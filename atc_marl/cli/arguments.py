@@ -1,28 +1,47 @@
 """The arguments that several commands share."""
 
+import runpy
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from atc_marl.errors import InputError
+from atc_marl.errors import InputError, choose
 
-Env = Annotated[str, Argument(metavar="ENV", help="waypoint, conflict or sector.")]
+Env = Annotated[
+    str, Argument(metavar="ENV", help="waypoint, conflict, sector or a TOML task file.")
+]
 Policies = Annotated[
     list[str] | None,
     Option(
         "--policy",
-        help="direct, route, mvp, pretrained (the default) or a run folder. Repeat it to compare.",
+        help="direct, route, mvp, pretrained (the default), a run folder or FILE.py:FUNCTION. "
+        "Repeat it to compare.",
     ),
 ]
-Scenarios = Annotated[Path | None, Option(help="A scenario file, in place of generated episodes.")]
+Scenarios = Annotated[Path | None, Option(help="A .jsonl, .scn, .geojson, .csv or .toml file.")]
 Suite = Annotated[int, Option(help="Which suite of generated episodes.")]
 Backend = Annotated[str, Option(help="bluesky or compiled.")]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="An option, such as n_aircraft=20. Repeatable."),
 ]
+
+
+def parse_policies(policies: list[str] | None) -> list[Any]:
+    """Only here, where the user types its name, does a policy come from running a file."""
+
+    def parsed(text: str) -> Any:
+        path, colon, name = text.rpartition(":")
+        if not (colon and path.endswith(".py")):
+            return text
+        defined = runpy.run_path(path)
+        return choose(
+            f"function in {path}", name, {k: v for k, v in defined.items() if callable(v)}
+        )
+
+    return [parsed(text) for text in policies or ["pretrained"]]
 
 
 def _value(text: str) -> Any:

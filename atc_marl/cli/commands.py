@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import atc_marl
 from atc_marl.cli.arguments import (
@@ -17,9 +17,10 @@ from atc_marl.cli.arguments import (
     Scenarios,
     Settings,
     Suite,
+    parse_policies,
     parse_settings,
 )
-from atc_marl.errors import import_extra
+from atc_marl.errors import InputError, import_extra
 
 app = typer.Typer(
     help="Air traffic control environments for multi-agent reinforcement learning.",
@@ -84,14 +85,14 @@ def evaluate(
     options = parse_settings(
         settings, episodes=episodes, seed=seed, backend=backend, progress=True, **files
     )
-    report = atc_marl.evaluate(env, policies or "pretrained", **options)
+    report = atc_marl.evaluate(env, parse_policies(policies), **options)
     print(json.dumps(report.summary(worst)) if as_json else report.text(worst))
 
 
 @app.command()
 def render(
     env: Env,
-    out: Annotated[Path, Option(help="A .png, .pdf, .svg or .gif file.")],
+    out: Annotated[Path, Option(help=".html .png .pdf .svg .gif .kml .geojson .csv or .scn")],
     policies: Policies = None,
     scenarios: Scenarios = None,
     episode: Annotated[int, Option(help="Its number in the suite or file, from 0.")] = 0,
@@ -103,5 +104,43 @@ def render(
     """Fly one episode and save it to look at."""
     shown = {"episode": episode, "seed": seed, "second": second}
     options = parse_settings(settings, out=out, scenarios=scenarios, backend=backend, **shown)
-    atc_marl.render(env, policies or "pretrained", **options)
+    atc_marl.render(env, parse_policies(policies), **options)
+    print(f"Saved {out}")
+
+
+@app.command()
+def convert(
+    source: Annotated[Path, Argument(metavar="IN", help="A .scn, .geojson, .csv or .toml file.")],
+    out: Annotated[Path, Argument(metavar="OUT", help="A .jsonl or .jsonl.gz file.")],
+    episodes: Annotated[int | None, Option(help="100 by default, if traffic is generated.")] = None,
+    seed: Suite = 0,
+    settings: Settings = None,
+) -> None:
+    """Write a file's scenarios, or traffic generated in its airspace, in atc-marl's format."""
+    from atc_marl.evaluation.suite import episode_seeds
+    from atc_marl.scenarios import write_scenarios
+
+    if not out.name.lower().endswith((".jsonl", ".jsonl.gz")):
+        raise InputError(f"The output must be a .jsonl or .jsonl.gz file, not {out}.")
+    if out.exists() and source.exists() and out.samefile(source):
+        raise InputError(f"Converting {source} onto itself would lose the original.")
+    engine = atc_marl.make_env(**parse_settings(settings, scenarios=source)).engine
+    seeds = episode_seeds(engine, episodes, seed, generated=100).tolist()
+    write_scenarios(out, map(engine.task.source.scenario, seeds))
+    print(f"Saved {len(seeds)} scenario{'s' * (len(seeds) > 1)} in {out}")
+
+
+@app.command()
+def plot(
+    runs: Annotated[list[Path], Argument(help="Run folders. Seeds of one set-up are grouped.")],
+    out: Annotated[Path, Option(help="A .png, .pdf or .svg file.")] = Path("curves.png"),
+    metrics: Annotated[
+        list[str] | None, Option("--metric", help="A score, return or entropy. Repeatable.")
+    ] = None,
+    x: Annotated[str, Option("--x", help="steps or seconds.")] = "steps",
+) -> None:
+    """Draw learning curves."""
+    from atc_marl.rendering import curves
+
+    curves.plot(runs, out, metrics or curves.DEFAULT_METRICS, x)
     print(f"Saved {out}")

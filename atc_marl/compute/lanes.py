@@ -180,6 +180,17 @@ def first(_: Any, mask: Any) -> Any:
     return types.intp(_MASK), emit
 
 
+@_intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """The mask as a number, with lane 0 as its lowest bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        packed = builder.bitcast(values[0], ir.IntType(WIDTH))
+        return builder.zext(packed, context.get_value_type(types.intp))
+
+    return types.intp(_MASK), emit
+
+
 def _reduction(combine: Callable[..., Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = values[0]

@@ -1,24 +1,14 @@
-"""Each environment's options and defaults, and the task that they describe."""
+"""Each environment's options and defaults."""
 
-import math
-import os
-from collections.abc import Mapping, Sequence
-from numbers import Real
+from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar
 
 from pydantic import Field
 
-from atc_marl.backends.performance import require_flyable
-from atc_marl.errors import InputError, choose, validated
-from atc_marl.observations import OBSERVATIONS
-from atc_marl.rewards import REWARDS
-from atc_marl.scenarios import Scenario, read_jsonl
 from atc_marl.scenarios.encounters import Encounters
 from atc_marl.scenarios.model import MAX_AIRCRAFT, Altitude, Cas
 from atc_marl.scenarios.sectors import STANDARD_AREA_NM2, Sectors
-from atc_marl.scenarios.sources import Fleet, ScenarioList, ScenarioSource
-from atc_marl.task import Task
-from atc_marl.terms import Term, resolve
+from atc_marl.scenarios.sources import Fleet, ScenarioSource
 from atc_marl.traffic.rules import Rules
 from atc_marl.units import MPS_PER_KT
 
@@ -31,6 +21,7 @@ class Options(Rules):
     defaults: ClassVar[Mapping[str, Any]]
 
     scenarios: Any = None
+    sector: str | None = None
     aircraft_type: str
     cas_mps: Cas
     altitude_m: Altitude
@@ -99,15 +90,15 @@ class SectorOptions(Options):
         "action": "route",
         "observations": ("route", "outlook", "threats"),
         "rewards": {
-            "route_delay_s": -0.008,
+            "route_delay_s": -0.009,
             "arrival": 0.5,
             "timeout": -10.0,
             "intrusion": -10.0,
             "area_entry": -10.0,
             "sector_exit": -10.0,
             "violation_s": -0.1,
-            "crowding_s": -0.02,
-            "edge_hugging_s": -0.02,
+            "crowding_s": -0.01,
+            "edge_hugging_s": -0.01,
         },
     }
 
@@ -133,90 +124,3 @@ ENVIRONMENTS: dict[str, type[Options]] = {
     "conflict": ConflictOptions,
     "sector": SectorOptions,
 }
-_TERM_OPTIONS = (
-    "action",
-    "observations",
-    "extra_observations",
-    "rewards",
-    "extra_rewards",
-    "state",
-)
-
-
-# How a policy meets an environment, as opposed to the traffic and the rules that it is scored on.
-POLICY_OPTIONS = {*_TERM_OPTIONS, "preset", "decision_interval_s", "route_margin_nm"}
-
-
-def generator_options(name: str) -> set[str]:
-    """The options that only shape generated scenarios."""
-    fields = choose("environment", name, ENVIRONMENTS).model_fields
-    return fields.keys() - {*Rules.model_fields, *_TERM_OPTIONS, "scenarios"}
-
-
-def resolve_options(name: str, given: Mapping[str, Any]) -> Options:
-    """The defaults, then the preset if there is one, then what was given."""
-    model, given = choose("environment", name, ENVIRONMENTS), dict(given)
-    preset = given.pop("preset", None)
-    if preset is not None and not model.presets:
-        raise InputError(f"Unknown preset {preset!r}: {name} has none.")
-    chosen = {} if preset is None else choose("preset", preset, model.presets)
-    options = validated(model, f"{name} option", {**model.defaults, **chosen, **given})
-    if options.scenarios is not None and (unused := sorted(generator_options(name) & given.keys())):
-        raise InputError(f"{', '.join(unused)} cannot be set when `scenarios` gives the traffic.")
-    return options
-
-
-def _listed(terms: Any) -> Sequence[Any]:
-    return terms if isinstance(terms, list | tuple) else [terms]
-
-
-def _observations(*groups: Any) -> tuple[Term, ...]:
-    terms = [term for group in groups for term in _listed(group)]
-    if not terms:
-        raise InputError("At least one observation term is needed.")
-    return tuple(resolve("observation term", term, OBSERVATIONS) for term in terms)
-
-
-def _rewards(*groups: Any) -> tuple[tuple[Term, float], ...]:
-    weights = {}
-    for group in groups:
-        pairs = group.items() if isinstance(group, Mapping) else ((t, 1.0) for t in _listed(group))
-        for term, weight in pairs:
-            if not isinstance(weight, Real) or not math.isfinite(weight):
-                raise InputError(
-                    f"Rewards map a name or function to its weight, but {term!r} has {weight!r}."
-                )
-            weights[resolve("reward term", term, REWARDS)] = float(weight)
-    return tuple(weights.items())
-
-
-def _source(options: Options) -> ScenarioSource:
-    given = options.scenarios
-    if given is None:
-        fleet = Fleet(options.aircraft_type.upper(), options.cas_mps, options.altitude_m)
-        require_flyable(fleet.aircraft_type, fleet.cas_mps, fleet.altitude_m)
-        return options.generator(fleet)
-    if isinstance(given, str | os.PathLike):
-        return ScenarioList(read_jsonl(given))
-    return ScenarioList(
-        [s if isinstance(s, Scenario) else _scenario_from(s) for s in _listed(given)]
-    )
-
-
-def _scenario_from(fields: object) -> Scenario:
-    if not isinstance(fields, Mapping):
-        raise InputError(f"`scenarios` takes a path or a list of Scenario, not {fields!r:.60}.")
-    return validated(Scenario, "scenario key", fields)
-
-
-def make_task(name: str, given: Mapping[str, Any]) -> Task:
-    options = resolve_options(name, given)
-    return Task(
-        name=name,
-        source=_source(options),
-        rules=Rules(**{field: getattr(options, field) for field in Rules.model_fields}),
-        action=options.action,
-        observations=_observations(options.observations, options.extra_observations),
-        rewards=_rewards(options.rewards, options.extra_rewards),
-        state=_observations(options.state),
-    )

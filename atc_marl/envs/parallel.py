@@ -1,6 +1,7 @@
 """The engine with one world, as a PettingZoo `ParallelEnv`."""
 
 import copy
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from atc_marl.scenarios.seeds import consecutive_seeds
 from atc_marl.traffic.scoring import SCORE_NAMES
 from atc_marl.traffic.view import Traffic
 
+_WHOLE_NUMBER = (int, np.integer)
 Infos = dict[str, dict[str, float]]
 
 
@@ -36,7 +38,7 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
         self.observation_spaces = dict.fromkeys(self.possible_agents, engine.observer.space)
         # Separate objects, so that each agent's sampling can be seeded on its own.
         self.action_spaces = {agent: copy.copy(engine.pilot.space) for agent in self._slots}
-        self._breakdown = [f"reward/{name}" for name in engine.reward_names if reward_breakdown]
+        self._breakdown = [f"reward/{name}" for name in engine.rewarder.names if reward_breakdown]
         self._display = None if render_mode is None else Display(render_mode)
         self._next_seeds: Array | None = None
 
@@ -107,24 +109,33 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
     def _joint_action(self, actions: Mapping[str, Any]) -> Array:
         if not isinstance(actions, Mapping):
             raise InputError(f"step() takes a dict from agent to action, not {actions!r:.60}.")
-        if strangers := actions.keys() - self._slots.keys():
-            raise unknown("agent", strangers.pop(), self._slots)
-        pilot = self.engine.pilot
-        joint = np.zeros((1, len(self._slots), *pilot.shape))
+        if not actions.keys() <= self._slots.keys():
+            raise unknown("agent", (actions.keys() - self._slots.keys()).pop(), self._slots)
+        shape = self.engine.pilot.shape
+        joint = np.zeros((1, len(self._slots), *shape))
+        row = joint[0]
         for agent in self.agents:
-            if (action := actions.get(agent)) is None:
-                raise InputError(f"The action for {agent} is missing.")
-            try:
-                values = np.asarray(action, float)
-                # One number is one number, bare or in a list.
-                if values.shape != pilot.shape and not values.size == joint[0, 0].size == 1:
-                    raise ValueError(f"it has shape {values.shape}, not {pilot.shape}")
-            except (TypeError, ValueError) as error:
-                raise InputError(
-                    f"The action for {agent}, {action!r:.60}, is not from {pilot.space}: {error}."
-                ) from None
-            joint[0, self._slots[agent]] = values.reshape(pilot.shape)
+            action = actions.get(agent)
+            is_whole_number = not shape and isinstance(action, _WHOLE_NUMBER)
+            row[self._slots[agent]] = action if is_whole_number else self._checked(agent, action)
         return joint
+
+    def _checked(self, agent: str, action: Any) -> Array:
+        if action is None:
+            raise InputError(f"The action for {agent} is missing.")
+        shape = self.engine.pilot.shape
+        try:
+            values = np.asarray(action, float)
+            if values.shape == shape:
+                return values
+            # One number is one number, bare or in a list.
+            if values.size == math.prod(shape) == 1:
+                return values.reshape(shape)
+            fault = f"it has shape {values.shape}, not {shape}"
+        except (TypeError, ValueError) as error:
+            fault = str(error)
+        space = self.engine.pilot.space
+        raise InputError(f"The action for {agent}, {action!r:.60}, is not from {space}: {fault}.")
 
     def _by_agent(self, agents: list[str], values: Any) -> dict[str, Any]:
         return {agent: values[self._slots[agent]] for agent in agents}

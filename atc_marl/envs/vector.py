@@ -35,7 +35,7 @@ class AtcVectorEnv(VectorEnv[Array, Array, Array]):
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}
         self.agent_observation_space = engine.observer.space
         self.agent_action_space = engine.pilot.space
-        self._breakdown = [f"reward/{name}" for name in engine.reward_names if reward_breakdown]
+        self._breakdown = [f"reward/{name}" for name in engine.rewarder.names if reward_breakdown]
         self._next_seeds: Array | None = None
         # A trainer may replace the seeds that restarting worlds are about to play, or ask for
         # the state that they ended in.

@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from atc_marl.compute import Array
 from atc_marl.engine import Engine
+from atc_marl.envs.task_file import expand
 from atc_marl.errors import InputError
 from atc_marl.evaluation.flight_log import log_line
 from atc_marl.evaluation.result import Result
@@ -124,7 +125,7 @@ def _score(
 
 
 def evaluate(
-    env: str = "sector",
+    env: AnyPath | None = None,
     policy: PolicyLike | Sequence[PolicyLike] = "pretrained",
     *,
     episodes: int | None = None,
@@ -136,6 +137,7 @@ def evaluate(
     **options: Any,
 ) -> Report:
     """Score one or more policies on the same episodes. `options` are those of `make_env`."""
+    env, options, _ = expand(env, options)
     policies = load_policies(policy, env)
     if flights and len(policies) > 1:
         raise InputError("A flight log holds the flights of one policy, but several were given.")

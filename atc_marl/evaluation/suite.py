@@ -8,7 +8,7 @@ import numpy as np
 
 from atc_marl.compute import Array
 from atc_marl.engine import Engine
-from atc_marl.envs.options import POLICY_OPTIONS, generator_options, make_task
+from atc_marl.envs.tasks import POLICY_OPTIONS, generator_options, make_task
 from atc_marl.errors import InputError
 from atc_marl.policies import Policy, PolicyLike, load_policy
 from atc_marl.scenarios.seeds import suite_seeds
@@ -60,8 +60,8 @@ def engines_for(
         options = world | ({**given, **own} if is_controller else {**own, **given})
         # Scores do not depend on rewards, so a policy trained on a user's own needs none here.
         options |= {"rewards": {}, "extra_rewards": {}}
-        if engines and isinstance(source := engines[0].task.source, ScenarioList):
-            options["scenarios"] = source.scenarios
+        if engines:
+            options["scenarios"] = engines[0].task.source
         engines.append(Engine(make_task(env, options), backend))
         policy.check(engines[-1])
     return engines

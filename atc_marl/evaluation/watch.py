@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+from atc_marl.envs.task_file import expand
 from atc_marl.errors import InputError
 from atc_marl.evaluation.rollout import fly
 from atc_marl.evaluation.suite import MAX_EPISODES, engines_for, episode_seeds, load_policies
 from atc_marl.files import AnyPath
 from atc_marl.policies import PolicyLike
-from atc_marl.rendering.output import write, writer_for
+from atc_marl.rendering.output import checked_format, write
 
 
 def render(
-    env: str = "sector",
+    env: AnyPath | None = None,
     policy: PolicyLike | Sequence[PolicyLike] = "pretrained",
     *,
     out: AnyPath,
@@ -23,10 +24,9 @@ def render(
     **options: Any,
 ) -> None:
     """Save the episode that `evaluate` gives this number. Pictures take several policies."""
-    writer_for(out)
-    if second is not None and second < 0:
-        raise InputError(f"The second to show cannot be negative, but is {second}.")
+    env, options, _ = expand(env, options)
     policies = load_policies(policy, env)
+    checked_format(out, len(policies), second)
     engines = engines_for(env, policies, backend, options)
     available = episode_seeds(engines[0], None, seed, generated=MAX_EPISODES)
     if not 0 <= episode < len(available):

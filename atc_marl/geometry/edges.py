@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from atc_marl.compute import Array, helper
-from atc_marl.compute.lanes import WIDTH, Lanes, full, lane, least, load, padded, total, where
+from atc_marl.compute.lanes import WIDTH, Lanes, bits, full, least, load, padded, total, where
 from atc_marl.geometry.plane import ahead_and_right, closest_approach, norm
 
 FAR_NM = 1e5
@@ -104,9 +104,10 @@ def list_nearby(edges: Array, count: int, x: float, y: float, radius: float, nea
     for start in range(0, count, WIDTH):
         ax, ay, span_x, span_y = _edges_from(edges, start, x, y)
         squared = closest_approach(ax, ay, span_x, span_y, 0.0, 1.0)[1]
+        near = bits(squared < radius * radius)
         for k in range(WIDTH):
             nearby[found] = start + k
-            found += lane(squared, k) < radius * radius
+            found += (near >> k) & 1
     return found
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from atc_marl.compute import Array
 from atc_marl.geometry.plane import ahead_and_right
+from atc_marl.observations.route import route
 from atc_marl.observations.scaling import scaled, scaled_columns
 from atc_marl.scenarios.encounters import START_LAT_DEG, START_LON_DEG
 from atc_marl.terms import Term, name_of
@@ -55,33 +56,6 @@ def speed(traffic: Traffic) -> Array:
 def time_used(traffic: Traffic) -> Any:
     """The share of the time limit that has passed."""
     return traffic.time_s / traffic.rules.time_limit_s
-
-
-@scaled_columns(
-    _FLAG, _UNIT, _UNIT, (0, 150), (0, 20), (0, 15), _UNIT, _UNIT, _UNIT, _FLAG, (0, 3), _FLAG,
-    _FLAG, (0.8, 1.5), (0, 30), (0, 9),
-)  # fmt: skip
-def route(traffic: Traffic) -> Array:
-    """Own speed, heading and goal against the route; its length, turn and gap; time; clearance."""
-    forward = (traffic.route_east, traffic.route_north)
-    _, goal_right_nm = ahead_and_right(traffic.goal_east_nm, traffic.goal_north_nm, *forward)
-    return columns(
-        _envelope_share(traffic, traffic.cas_mps),
-        *ahead_and_right(traffic.heading_east, traffic.heading_north, *forward),
-        traffic.route_length_nm,
-        traffic.route_length_nm,
-        traffic.route_leg_nm,
-        traffic.route_turn_sine,
-        traffic.route_turn_cosine,
-        goal_right_nm / (traffic.goal_distance_nm + 1e-9),
-        time_used(traffic),
-        traffic.clearance_nm,
-        traffic.areas_inside + traffic.outside,
-        traffic.route_entries,
-        traffic.closest_nm / traffic.rules.separation_nm,
-        traffic.gap_distance_nm,
-        traffic.gap_width_nm,
-    )
 
 
 _OUTLOOK_RANGES = ((0, 14), (2, 9), (2, 9), (0, 300), (0, 9))

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 
-from atc_marl.compute import Array, kernel, over_worlds
+from atc_marl.compute import Array, helper, kernel, over_worlds
+from atc_marl.compute.lanes import WIDTH, full, least, load, store, where
 from atc_marl.errors import InputError
-from atc_marl.observations.scaling import Scaling
+from atc_marl.geometry.plane import clamp
+from atc_marl.observations.scaling import UNBOUNDED, Scaling
 from atc_marl.terms import Term, by_name, evaluate, require_finite
 from atc_marl.traffic.view import Traffic
 
 _KIND = "observation term"
-_GAIN, _OFFSET, _LOW, _HIGH = range(4)
 
 
 class Observer:
@@ -46,19 +48,25 @@ class Observer:
             flat = np.ascontiguousarray(values, np.float32).reshape(*shape, -1)
             flat.setflags(write=False)  # so that the kernel has one signature
             over_worlds(_write, shape, flat, mapping, seen, start, observation, faults)
-            if faults.any():
+            if np.count_nonzero(faults):
                 require_finite(_KIND, name, flat, seen)
             start += mapping.shape[1]
         return observation
 
 
 def _mapping(scaling: Scaling, shape: tuple[int, ...]) -> Array:
+    """Each feature's gain, offset, and lowest and highest result."""
     low, high = (np.broadcast_to(limit, shape).ravel() for limit in scaling[:2])
     mapping = np.empty((4, math.prod(shape)), np.float32)
     gain = (scaling.onto[1] - scaling.onto[0]) / (high - low)
-    mapping[_GAIN], mapping[_OFFSET] = gain, scaling.onto[0] - low * gain
-    mapping[_LOW], mapping[_HIGH] = scaling.onto
+    mapping[0], mapping[1] = gain, scaling.onto[0] - low * gain
+    mapping[2], mapping[3] = scaling.onto
     return mapping
+
+
+@helper
+def _mapped(value: Any, gain: Any, offset: Any, low: Any, high: Any) -> Any:
+    return clamp(value * gain + offset, low, high)
 
 
 @kernel
@@ -74,15 +82,25 @@ def _write(
 ) -> None:
     width = values.shape[2]
     for w in range(first, last):
-        is_faulty = False
         for i in range(values.shape[1]):
-            row = observation[w, i, start : start + width]
             if not seen[w, i]:
-                row[:] = 0
-                continue
-            for k in range(width):
-                value = values[w, i, k]
-                is_faulty |= not abs(value) <= np.float32(1e30)
-                value = value * mapping[_GAIN, k] + mapping[_OFFSET, k]
-                row[k] = min(max(value, mapping[_LOW, k]), mapping[_HIGH, k])
-        faults[w] = is_faulty
+                observation[w, i, start : start + width] = 0
+            elif width < WIDTH:
+                for k in range(width):
+                    value, gain, offset = values[w, i, k], mapping[0, k], mapping[1, k]
+                    faults[w] |= not abs(value) <= UNBOUNDED
+                    observation[w, i, start + k] = _mapped(
+                        value, gain, offset, mapping[2, k], mapping[3, k]
+                    )
+            else:
+                finite = full(1.0)
+                for chunk in range(0, width, WIDTH):
+                    k = min(chunk, width - WIDTH)  # the last lanes overlap those before
+                    lanes = load(values, (w, i, k))
+                    finite = where(abs(lanes) <= UNBOUNDED, finite, 0.0)
+                    gains, offsets = load(mapping, (0, k)), load(mapping, (1, k))
+                    lanes = _mapped(
+                        lanes, gains, offsets, load(mapping, (2, k)), load(mapping, (3, k))
+                    )
+                    store(observation, (w, i, start + k), lanes)
+                faults[w] |= least(finite) == 0

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from atc_marl.compute import Array
-from atc_marl.scenarios.model import Aircraft, Area, Scenario, polygon
+from atc_marl.scenarios.model import Aircraft, Airspace, Area, Scenario, polygon
 
 PLAN = np.dtype(
     [
@@ -56,8 +56,12 @@ def pack(scenario: Scenario, types: tuple[str, ...]) -> tuple[Array, Array]:
         )
         for craft in scenario.aircraft
     ]
+    return np.array(plans, PLAN), pack_airspace(scenario)
+
+
+def pack_airspace(airspace: Airspace) -> Array:
     vertices: list[tuple[float, float, int, int]] = []
-    for region, rings in scenario.outlines().items():
+    for region, rings in airspace.outlines().items():
         shape = shapely.remove_repeated_points(polygon(*rings))
         for ring in shapely.get_rings(shapely.orient_polygons(shape, exterior_cw=region == 0)):
             points, start = shapely.get_coordinates(ring)[:-1].tolist(), len(vertices)
@@ -65,16 +69,23 @@ def pack(scenario: Scenario, types: tuple[str, ...]) -> tuple[Array, Array]:
                 (lat, lon, region, start + (k + 1) % len(points))
                 for k, (lon, lat) in enumerate(points)
             ]
-    return np.array(plans, PLAN), np.array(vertices, VERTEX)
+    return np.array(vertices, VERTEX)
 
 
-def unpack(batch: ScenarioBatch, world: int, types: tuple[str, ...], name: str) -> Scenario:
-    """A generated scenario, whose polygons have no holes, as plain data."""
+def unpack_airspace(vertices: Array) -> Airspace:
+    """For generated polygons, which have no holes."""
     rings: dict[int, list[tuple[float, float]]] = {}
-    for lat, lon, region, _ in batch.vertices[world, : batch.vertex_counts[world]].tolist():
+    for lat, lon, region, _ in vertices.tolist():
         rings.setdefault(region, []).append((lat, lon))
     sector = rings.pop(0, None)
-    aircraft = [
+    return Airspace(
+        sector_latlon=tuple(sector) if sector else None,
+        areas=tuple(Area(vertices_latlon=tuple(ring)) for ring in rings.values()),
+    )
+
+
+def unpack_aircraft(plans: Array, types: tuple[str, ...]) -> tuple[Aircraft, ...]:
+    return tuple(
         Aircraft(
             callsign=f"AC{number:02d}",
             type=types[plan["type_number"]],
@@ -84,12 +95,5 @@ def unpack(batch: ScenarioBatch, world: int, types: tuple[str, ...], name: str) 
             cas_mps=plan["cas_mps"],
             altitude_m=plan["altitude_m"],
         )
-        for number, plan in enumerate(batch.plans[world])
-        if plan["present"]
-    ]
-    return Scenario(
-        name=name,
-        sector_latlon=tuple(sector) if sector else None,
-        areas=tuple(Area(vertices_latlon=tuple(ring)) for ring in rings.values()),
-        aircraft=tuple(aircraft),
+        for number, plan in enumerate(plans)
     )

@@ -1,5 +1,6 @@
 """A scenario: the airspace and the flights of one episode."""
 
+import re
 from collections import Counter
 from typing import Annotated, Literal, Self
 
@@ -22,13 +23,19 @@ def _not_bool(value: object) -> object:
     return value
 
 
+def _printable(text: str) -> str:
+    if re.search(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]", text):  # XML cannot hold these
+        raise ValueError("should hold no control characters")
+    return text
+
+
 Number = Annotated[float, BeforeValidator(_not_bool)]
 # The flat map that routes are planned on is useless at the poles.
 LatLon = tuple[Annotated[Number, Field(ge=-85, le=85)], Annotated[Number, Field(ge=-360, le=360)]]
 Ring = Annotated[tuple[LatLon, ...], Field(min_length=3, max_length=MAX_VERTICES)]
 Cas = Annotated[Number, Field(ge=MIN_CAS_MPS, le=MAX_CAS_MPS)]
 Altitude = Annotated[Number, Field(ge=0, le=30_000)]
-Label = Annotated[str, Field(max_length=200)]
+Label = Annotated[str, Field(max_length=200), AfterValidator(_printable)]
 
 
 def polygon(outline: Ring, holes: tuple[Ring, ...] = ()) -> shapely.Polygon:
@@ -78,13 +85,14 @@ class Area(Settings):
     holes_latlon: tuple[Ring, ...] = ()
 
 
-class Scenario(Settings):
+class Airspace(Settings):
+    """A sector and areas, either of which may be absent."""
+
     format_version: Literal[1] = 1
     name: Label = "scenario"
     sector_latlon: Ring | None = None
     sector_holes_latlon: tuple[Ring, ...] = ()
     areas: Annotated[tuple[Area, ...], Field(max_length=MAX_VERTICES)] = ()
-    aircraft: Annotated[tuple[Aircraft, ...], Field(min_length=1, max_length=MAX_AIRCRAFT)]
 
     def outlines(self) -> dict[int, tuple[Ring, tuple[Ring, ...]]]:
         """Each region's outline and holes: the sector is number 0, and the areas follow."""
@@ -96,9 +104,6 @@ class Scenario(Settings):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        callsign, count = Counter(a.callsign for a in self.aircraft).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f"{count} aircraft have the callsign {callsign!r}")
         if self.sector_holes_latlon and self.sector_latlon is None:
             raise ValueError("sector_holes_latlon needs a sector_latlon")
         regions = self.outlines()
@@ -109,4 +114,15 @@ class Scenario(Settings):
             if not (shape := polygon(*rings)).is_valid:
                 region = f"area {number}" if number else "the sector"
                 raise ValueError(f"{region} is not a polygon: {shapely.is_valid_reason(shape)}")
+        return self
+
+
+class Scenario(Airspace):
+    aircraft: Annotated[tuple[Aircraft, ...], Field(min_length=1, max_length=MAX_AIRCRAFT)]
+
+    @model_validator(mode="after")
+    def _has_distinct_callsigns(self) -> Self:
+        callsign, count = Counter(a.callsign for a in self.aircraft).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{count} aircraft have the callsign {callsign!r}")
         return self

@@ -14,6 +14,8 @@ from atc_marl.scenarios.traffic_placement import PLACEMENT, place_flights, to_la
 from atc_marl.units import M_PER_NM
 
 STANDARD_AREA_NM2 = 15_000.0
+STANDARD_CLEARANCE_NM = 10.0
+STANDARD_LEGS_NM = (100_000 / M_PER_NM, 170_000 / M_PER_NM)
 _CIRCLE_PER_SECTOR_AREA = 23 / 15
 _MAX_SECTOR_VERTICES = 24
 _MAX_AREA_VERTICES = 8
@@ -36,10 +38,10 @@ class Sectors(Generator):
         )
         self._areas, self._area_nm2 = areas, area_nm2
         radius_nm = math.sqrt(area_nm2 * _CIRCLE_PER_SECTOR_AREA / math.pi)
-        self._spacing_nm = max(10.0, 1.5 * separation_nm)
-        legs_nm = (100_000 / M_PER_NM, 170_000 / M_PER_NM)
+        self._spacing_nm = max(STANDARD_CLEARANCE_NM, 1.5 * separation_nm)
+        distances_nm = (STANDARD_CLEARANCE_NM, self._spacing_nm, *STANDARD_LEGS_NM)
         self._placement = np.array(
-            [(52.0, 4.0, radius_nm, radius_nm, 10.0, self._spacing_nm, *legs_nm, allow_blocked)],
+            [(52.0, 4.0, radius_nm, radius_nm, *distances_nm, allow_blocked)],
             PLACEMENT,
         )
 

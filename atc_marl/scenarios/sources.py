@@ -4,13 +4,14 @@ import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from atc_marl.compute import Array
 from atc_marl.errors import InputError
-from atc_marl.scenarios.batch import ScenarioBatch, pack, unpack
-from atc_marl.scenarios.model import Scenario
+from atc_marl.scenarios.batch import ScenarioBatch, pack, unpack_aircraft, unpack_airspace
+from atc_marl.scenarios.model import Airspace, Scenario
 from atc_marl.scenarios.seeds import derived_seeds
 
 
@@ -65,7 +66,16 @@ class Generator(ScenarioSource):
         self.place(batch, seeds)
 
     def scenario(self, seed: int) -> Scenario:
-        return unpack(self.draw(np.array([seed])), 0, self.types, f"{self._name}-{seed}")
+        plans, vertices, counts = self.draw(np.array([seed]))
+        airspace = self._airspace_of(vertices[0, : counts[0]])
+        drawn: dict[str, Any] = {
+            "name": f"{self._name}-{seed}",
+            "aircraft": unpack_aircraft(plans[0], self.types),
+        }
+        return Scenario.model_construct(**vars(airspace) | drawn)
+
+    def _airspace_of(self, vertices: Array) -> Airspace:
+        return unpack_airspace(vertices)
 
     def unseeded_start(self) -> int:
         return secrets.randbits(61) | 1 << 62

@@ -27,7 +27,7 @@ NM_PER_MAP_DEG = 60.0
 _START_TRIES = 2000
 _GOAL_TRIES = 40
 # Chosen so that about 0.3% of aircraft start inside an area, as in the competition.
-_TRIES_BEFORE_BLOCKING = 100
+_TRIES_BEFORE_BLOCKING = 75
 
 
 @helper

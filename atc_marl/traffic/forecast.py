@@ -32,6 +32,7 @@ def look_ahead(
     paths = np.empty((aircraft.shape[1], 4, WIDTH), np.float32)
     keys, nearest = np.empty(_MOST_NEIGHBOURS), np.empty(_MOST_NEIGHBOURS, np.int64)
     worst, nearby = np.empty(THREATS, np.int64), np.empty(all_edges.shape[2] + 1, np.int64)
+    misses = np.empty((_MOST_NEIGHBOURS, 5))
     for w in range(first, last):
         fleet, places, routes, order = aircraft[w], all_places[w], all_routes[w], orders[w]
         edges, edge_count = all_edges[w], maps[w].edge_count
@@ -50,8 +51,10 @@ def look_ahead(
             look_at_traffic(
                 separation_nm, fleet, places, routes, paths, i, nearest, count, turns, outlook
             )
-            count = rank_threats(fleet, places, routes, paths, i, nearest, count, keys, worst)
+            count = rank_threats(
+                fleet, places, routes, paths, i, nearest, count, keys, worst, misses
+            )
             describe_threats(
-                edges, edge_count, fleet, places, routes, paths, envelope, i, worst, count,
-                threats[w, i],
+                edges, edge_count, fleet, places, routes, paths, envelope, i,
+                nearest, misses, worst, count, threats[w, i],
             )  # fmt: skip

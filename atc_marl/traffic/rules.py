@@ -16,4 +16,4 @@ class Rules(Settings):
     separation_nm: Annotated[float, Field(gt=0, le=100)] = 5.0
     goal_radius_nm: Annotated[float, Field(gt=0, le=100)] = 5000 / M_PER_NM
     intrusion_ends_flight: bool = False
-    route_margin_nm: Annotated[float, Field(gt=0, le=20)] = 1.2
+    route_margin_nm: Annotated[float, Field(gt=0, le=20)] = 0.9

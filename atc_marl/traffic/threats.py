@@ -84,7 +84,9 @@ def rank_threats(
     count: int,
     keys: Array,
     worst: Array,
+    misses: Array,
 ) -> int:
+    """List the places in `nearest` of the worst threats, and keep each one's `misses`."""
     kept = 0
     for k in range(count):
         j = nearest[k]
@@ -94,7 +96,9 @@ def rank_threats(
             abs(straight_nm) + 2 * straight_s / _SECONDS_PER_NM,
             route_nm + (segment * SEGMENT_S + into_s) / _SECONDS_PER_NM,
         )
-        kept = keep_best(keys, worst, kept, THREATS, key, j)
+        misses[k, 0], misses[k, 1] = straight_s, straight_nm
+        misses[k, 2], misses[k, 3], misses[k, 4] = route_nm, segment, into_s
+        kept = keep_best(keys, worst, kept, THREATS, key, k)
     return kept
 
 
@@ -114,8 +118,6 @@ def _describe_now(
         routes[j].forward_x, routes[j].forward_y, fx, fy
     )
     threat.time_to_goal_s = time_to_goal_s(routes[j], tas_mps)
-    threat.time_to_closest_s, threat.miss_right_nm = _straight_miss(fleet, places, i, j)
-    threat.miss_nm = abs(threat.miss_right_nm)
 
 
 @helper
@@ -138,6 +140,8 @@ def describe_threats(
     paths: Array,
     envelope: Record,
     i: int,
+    nearest: Array,
+    misses: Array,
     worst: Array,
     count: int,
     threats: Array,
@@ -152,11 +156,16 @@ def describe_threats(
     slowest = plan_path(place, route, tas_mps, envelope.min_tas_mps)
     fastest = plan_path(place, route, tas_mps, envelope.max_tas_mps)
     for k in range(count):
-        j, threat = worst[k], threats[k]
+        j, miss, threat = nearest[worst[k]], misses[worst[k]], threats[k]
         _describe_now(fleet, places, routes, i, j, threat)
         _describe_gap(route, routes[j], threat)
         other, stretch = load_path(paths, j), (place.stretch + places[j].stretch) / 2
-        threat.meeting_miss_nm, segment, into_s = _route_miss(fleet, places, routes, paths, i, j)
+        threat.time_to_closest_s, threat.miss_right_nm, threat.miss_nm = (
+            miss[0],
+            miss[1],
+            abs(miss[1]),
+        )
+        threat.meeting_miss_nm, segment, into_s = miss[2], int(miss[3]), miss[4]
         threat.meeting_time_s = segment * SEGMENT_S + into_s
         x, y, fx, fy = point_on(load_path(paths, i), segment, into_s)
         other_x, other_y, other_fx, other_fy = point_on(other, segment, into_s)

@@ -68,15 +68,9 @@ class Traffic:
 
     def __init__(self, episodes: Episodes, moment: Moment, before: Self | None = None) -> None:
         self._episodes, self._moment, self._before = episodes, moment, before
+        self.rules: Rules = episodes.rules
+        self.shape: tuple[int, ...] = moment.aircraft.shape
         self._geometry: dict[tuple[Any, ...], tuple[Array, ...]] = {}
-
-    @property
-    def rules(self) -> Rules:
-        return self._episodes.rules
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self._moment.aircraft.shape
 
     @property
     def before(self) -> Self:
@@ -173,7 +167,7 @@ class Traffic:
         return self._geometry[key]
 
     def _routes(self) -> Array:
-        return self._compiled(Traffic._find_routes)[0]
+        return (self._geometry.get(("_find_routes",)) or self._compiled(Traffic._find_routes))[0]
 
     def _find_routes(self) -> tuple[Array]:
         layout, graphs = self._episodes.layout, self._episodes.graphs()

@@ -134,9 +134,13 @@ def _created(plans: Array, types: tuple[str, ...]) -> tuple[Array, Array]:
     return aircraft, envelopes
 
 
-def begin(source: ScenarioSource, rules: Rules, seeds: Array) -> tuple[Episodes, Moment]:
+def begin(
+    source: ScenarioSource, rules: Rules, seeds: Array, most_aircraft: Array | None
+) -> tuple[Episodes, Moment]:
     plans, vertices, vertex_counts = source.draw(seeds)
     worlds, count = plans.shape
+    if most_aircraft is not None:
+        plans["present"] &= np.arange(count) < most_aircraft[:, None]
     maps, corners = np.zeros(worlds, MAP), np.zeros(vertices.shape, CORNER)
     edges = empty_edges(*vertices.shape)
     draw_maps(plans, vertices, vertex_counts, maps, corners, edges)

@@ -31,10 +31,10 @@ class LearnerConfig(Architecture):
     checkpoint_s: Positive = 20.0
 
     aircraft_per_batch: Count = 2048
-    rollout_steps: Count = 32
-    epochs: Count = 2
+    rollout_steps: Count = 16
+    epochs: Count = 1
     minibatch: Annotated[int, Field(ge=2)] = 2048
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 6e-3
     gamma: Share = 0.99
     gae_lambda: Share = 0.9
     clip: Positive = 0.2
@@ -49,15 +49,14 @@ class LearnerConfig(Architecture):
 DEFAULT_MINUTES = 5.0
 DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "waypoint": {},
-    "conflict": {"failure_replay": 0.3},
+    "conflict": {"failure_replay": 0.6, "penalty_scale": (1.0, 2.0)},
     "sector": {
         "width": 192,
         "aircraft_per_batch": 5120,
-        "epochs": 1,
+        "rollout_steps": 32,
         "minibatch": 4096,
-        "learning_rate": 3e-3,
-        "gae_lambda": 0.8,
-        "entropy": (0.001, 0.0001),
+        "gae_lambda": 0.85,
+        "entropy": (0.002, 0.0001),
         "gamma": 0.993,
         "penalty_scale": (0.3, 1.4),
         "failure_replay": 0.6,

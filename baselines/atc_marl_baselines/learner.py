@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from tianshou.trainer import OnPolicyTrainerParams
 
-from atc_marl.envs.factory import make_vec_env
-from atc_marl.envs.options import POLICY_OPTIONS, make_task
+from atc_marl.engine import Engine
+from atc_marl.envs.tasks import POLICY_OPTIONS, make_task
+from atc_marl.envs.vector import AtcVectorEnv
 from atc_marl.errors import InputError
 from atc_marl.policies import interface_of
 from atc_marl.rewards import PENALTIES
@@ -58,15 +59,14 @@ class Learner:
         if misplaced := sorted(POLICY_OPTIONS & config.training_options.keys()):
             raise InputError(f"{', '.join(misplaced)} must be the same in training and after it.")
         options = options | config.training_options
-        aircraft = make_task(run.env, options).source.max_aircraft
-        worlds = max(1, config.aircraft_per_batch // aircraft)
-        self.env = make_vec_env(run.env, worlds, backend=config.backend, **options)
-        engine = self.env.engine
-        self._weights = engine.reward_weights.copy()
-        self._is_penalty = np.isin(engine.reward_names, PENALTIES)
+        engine = Engine(make_task(run.env, options), config.backend)
+        worlds = max(1, config.aircraft_per_batch // engine.task.source.max_aircraft)
+        self.env = AtcVectorEnv(engine, worlds, reward_breakdown=False)
+        self._weights = engine.rewarder.weights.copy()
+        self._is_penalty = np.isin(engine.rewarder.names, PENALTIES)
 
         self._description = policy_file.Description(
-            options={key: value for key, value in run.options.items() if key != "scenarios"},
+            options={k: v for k, v in run.options.items() if k not in ("scenarios", "sector")},
             interface=interface_of(engine),
             architecture=Architecture(**config.model_dump(include=set(Architecture.model_fields))),
             actions=ActionSpec.of(engine.pilot.space),
@@ -126,7 +126,7 @@ class Learner:
         warmth = min(1.0, 0.1 + progress / _WARM_UP_SHARE)
         self._optimizers.set_learning_rate(config.learning_rate * warmth * (1 - progress))
         self.algorithm.ent_coef = entropy
-        self.env.engine.reward_weights = self._weights * np.where(
+        self.env.engine.rewarder.weights = self._weights * np.where(
             self._is_penalty, penalty_scale, 1
         )
         self.collector.reset_stat()

@@ -36,7 +36,7 @@ class Optimizers(OptimizerFactory):  # type: ignore[misc]
         if hidden:
             self._parts.append(
                 torch.optim.Muon(
-                    hidden, weight_decay=0.0, momentum=0.9, adjust_lr_fn="match_rms_adamw"
+                    hidden, weight_decay=0.02, momentum=0.9, adjust_lr_fn="match_rms_adamw"
                 )
             )
 

@@ -13,7 +13,7 @@ import pydantic
 
 from atc_marl.errors import InputError, Settings, describe
 from atc_marl.files import write_lines
-from atc_marl.scenarios import Scenario
+from atc_marl.scenarios import Airspace
 from atc_marl.terms import FUNCTION_PREFIX, name_of
 from atc_marl_baselines.config import LearnerConfig
 
@@ -39,7 +39,7 @@ def versions() -> dict[str, str]:
 
 def as_data(value: Any) -> Any:
     """Options as JSON data. A function is kept by name only, so that loading runs no code."""
-    if isinstance(value, Scenario):
+    if isinstance(value, Airspace):
         return value.model_dump(mode="json")
     if isinstance(value, Mapping):
         return {as_data(key): as_data(item) for key, item in value.items()}

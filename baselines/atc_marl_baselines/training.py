@@ -14,6 +14,7 @@ import torch
 from tqdm import tqdm
 
 from atc_marl.envs.options import ENVIRONMENTS
+from atc_marl.envs.task_file import expand
 from atc_marl.errors import InputError, choose, validated
 from atc_marl.files import AnyPath
 from atc_marl.policies import Policy
@@ -27,7 +28,7 @@ _MAY_CHANGE_ON_RESUME = {"minutes", "steps", "device", "checkpoint_s"}
 
 
 def train(
-    env: str = "sector",
+    env: AnyPath | None = None,
     *,
     out: AnyPath,
     resume: bool = False,
@@ -40,6 +41,10 @@ def train(
     `settings` are the fields of `LearnerConfig` and the options of `make_env`. The budget,
     `minutes` or `steps`, is that of the whole run, also when it is resumed.
     """
+    env, settings, from_file = expand(env, settings)
+    if settings.keys() & {"minutes", "steps"}:
+        from_file = {k: v for k, v in from_file.items() if k not in ("minutes", "steps")}
+    settings = from_file | settings
     folder, known = Path(out), choose("environment", env, ENVIRONMENTS).model_fields
     for name in settings:
         choose("setting", name, {**LearnerConfig.model_fields, **known, "preset": None})

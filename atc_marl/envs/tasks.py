@@ -1,0 +1,124 @@
+"""Turning an environment's name and options into a task."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+from atc_marl import importers
+from atc_marl.backends.performance import require_flyable
+from atc_marl.envs.options import ENVIRONMENTS, Options
+from atc_marl.errors import InputError, choose, validated
+from atc_marl.observations import OBSERVATIONS
+from atc_marl.rewards import REWARDS
+from atc_marl.scenarios import Airspace, Scenario
+from atc_marl.scenarios.given_airspace import GivenAirspace
+from atc_marl.scenarios.sources import Fleet, ScenarioList, ScenarioSource
+from atc_marl.task import Task
+from atc_marl.terms import Term, resolve
+from atc_marl.traffic.rules import Rules
+
+_TERM_OPTIONS = (
+    "action",
+    "observations",
+    "extra_observations",
+    "rewards",
+    "extra_rewards",
+    "state",
+)
+
+
+_TRAFFIC_OPTIONS = {"aircraft_type", "cas_mps", "altitude_m", "n_aircraft", "allow_blocked"}
+# How a policy meets an environment, as opposed to the traffic and the rules that it is scored on.
+POLICY_OPTIONS = {*_TERM_OPTIONS, "preset", "decision_interval_s", "route_margin_nm"}
+
+
+def generator_options(name: str) -> set[str]:
+    """The options that only shape generated scenarios."""
+    fields = choose("environment", name, ENVIRONMENTS).model_fields
+    return fields.keys() - {*Rules.model_fields, *_TERM_OPTIONS, "scenarios", "sector"}
+
+
+def resolve_options(name: str, given: Mapping[str, Any]) -> Options:
+    """The defaults, then the preset if there is one, then what was given."""
+    model, given = choose("environment", name, ENVIRONMENTS), dict(given)
+    preset = given.pop("preset", None)
+    if preset is not None and not model.presets:
+        raise InputError(f"Unknown preset {preset!r}: {name} has none.")
+    chosen = {} if preset is None else choose("preset", preset, model.presets)
+    return validated(model, f"{name} option", {**model.defaults, **chosen, **given})
+
+
+def _listed(terms: Any) -> Sequence[Any]:
+    return terms if isinstance(terms, list | tuple) else [terms]
+
+
+def _observations(*groups: Any) -> tuple[Term, ...]:
+    terms = [term for group in groups for term in _listed(group)]
+    if not terms:
+        raise InputError("At least one observation term is needed.")
+    return tuple(resolve("observation term", term, OBSERVATIONS) for term in terms)
+
+
+def _rewards(*groups: Any) -> tuple[tuple[Term, float], ...]:
+    weights = {}
+    for group in groups:
+        pairs = group.items() if isinstance(group, Mapping) else ((t, 1.0) for t in _listed(group))
+        for term, weight in pairs:
+            if not isinstance(weight, Real) or not math.isfinite(weight):
+                raise InputError(
+                    f"Rewards map a name or function to its weight, but {term!r} has {weight!r}."
+                )
+            weights[resolve("reward term", term, REWARDS)] = float(weight)
+    return tuple(weights.items())
+
+
+def _given_scenarios(options: Options) -> list[Scenario] | Airspace:
+    given = options.scenarios
+    if isinstance(given, str | os.PathLike):
+        return importers.read(given, options.sector)
+    if type(given) is Airspace:
+        return given
+    if isinstance(given, Mapping) and "aircraft" not in given:
+        return validated(Airspace, "airspace key", given)
+    return [s if isinstance(s, Scenario) else _scenario_from(s) for s in _listed(given)]
+
+
+def _scenario_from(fields: object) -> Scenario:
+    if not isinstance(fields, Mapping):
+        raise InputError(f"`scenarios` takes a path or a list of Scenario, not {fields!r:.60}.")
+    return validated(Scenario, "scenario key", fields)
+
+
+def _source(name: str, options: Options, given: Mapping[str, Any]) -> ScenarioSource:
+    if isinstance(options.scenarios, ScenarioSource):
+        return options.scenarios
+    found = None if options.scenarios is None else _given_scenarios(options)
+    usable = _TRAFFIC_OPTIONS if isinstance(found, Airspace) else set()
+    if found is not None and (unused := sorted(generator_options(name) - usable & given.keys())):
+        raise InputError(f"{', '.join(unused)} cannot be set, since `scenarios` settles that.")
+    if options.sector is not None and not isinstance(options.scenarios, str | os.PathLike):
+        raise InputError("`sector` names a shape in the file `scenarios`, but there is no file.")
+    if isinstance(found, list):
+        return ScenarioList(found)
+    fleet = Fleet(options.aircraft_type.upper(), options.cas_mps, options.altitude_m)
+    require_flyable(fleet.aircraft_type, fleet.cas_mps, fleet.altitude_m)
+    standard = options.generator(fleet)
+    if found is None:
+        return standard
+    allow_blocked = getattr(options, "allow_blocked", False)
+    return GivenAirspace(found, fleet, standard.max_aircraft, options.separation_nm, allow_blocked)
+
+
+def make_task(name: str, given: Mapping[str, Any]) -> Task:
+    options = resolve_options(name, given)
+    return Task(
+        name=name,
+        source=_source(name, options, given),
+        rules=Rules(**{field: getattr(options, field) for field in Rules.model_fields}),
+        action=options.action,
+        observations=_observations(options.observations, options.extra_observations),
+        rewards=_rewards(options.rewards, options.extra_rewards),
+        state=_observations(options.state),
+    )

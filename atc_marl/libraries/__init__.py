@@ -1,0 +1,1 @@
+"""Adapters for other RL libraries. Each module needs the extra of its name."""
