@@ -26,11 +26,17 @@ test: lint
 # RLlib pins an older Gymnasium, so the other libraries get an environment of their own.
 .venv-libraries/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-libraries
-	.venv-libraries/bin/pip install --quiet "$(TORCH)" pytest hypothesis --editable ".[sb3,supersuit,rllib,torchrl]"
+	.venv-libraries/bin/pip install --quiet "$(TORCH)" pytest hypothesis --editable ".[baselines,sb3,supersuit,rllib,torchrl]"
 	touch $@
 
+# Ray asks cloud metadata addresses where it runs, whatever its settings. On Linux the tests get a
+# network that has only loopback.
+ifeq ($(shell uname),Linux)
+OFFLINE ?= unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' offline
+endif
+
 test-libraries: .venv-libraries/installed
-	.venv-libraries/bin/pytest -q tests/libraries
+	OMP_NUM_THREADS=1 $(OFFLINE) .venv-libraries/bin/pytest -q tests/libraries
 
 demo: install
 	$(BIN)/atc-marl train conflict --minutes 1 --out $(DEMO)

@@ -2,7 +2,6 @@
 
 import sys
 
-import ray
 import torch
 from ray.rllib.algorithms.ppo import PPOConfig
 
@@ -10,7 +9,6 @@ import atc_marl
 from atc_marl.libraries.rllib import AtcMultiAgentEnv
 
 iterations = int(sys.argv[1]) if len(sys.argv) > 1 else 20
-ray.init(address="local", include_dashboard=False, _node_ip_address="127.0.0.1")
 algorithm = (
     PPOConfig()
     .environment(AtcMultiAgentEnv, env_config={"name": "conflict", "backend": "compiled"})
@@ -33,4 +31,3 @@ def rllib_ppo(observations):
 report = atc_marl.evaluate("conflict", rllib_ppo, episodes=100)
 print(report)
 algorithm.stop()
-ray.shutdown()

@@ -72,7 +72,7 @@ def test_rgb_array_follows_the_episode_and_forgets_it_at_a_reset(render):
 def test_drawn_violations_are_the_scored_ones():
     direct = atc_marl.load_policy("direct")
     engine = atc_marl.make_env(backend="compiled", **direct.options).engine
-    for recording in next(fly(engine, direct, np.arange(10), record=True)).recordings:
+    for recording in fly(engine, direct, np.arange(10), record=True).recordings:
         violations = Scene(recording).violations
         for i, flight in enumerate(recording.flights):
             assert sum(i in v.aircraft for v in violations) == flight.score["safety_events"]

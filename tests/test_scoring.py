@@ -91,6 +91,6 @@ def test_scores_equal_a_brute_force_count(seed, aircraft, interval_s):
     engine = atc_marl.make_env(backend="compiled", allow_blocked=True, **options).engine
     generator = np.random.default_rng(seed)
     wandering = Policy("wandering", lambda rows: generator.integers(0, 15, len(rows)))
-    recording = next(next(fly(engine, wandering, np.array([seed]), record=True)).recordings)
+    recording = next(fly(engine, wandering, np.array([seed]), record=True).recordings)
     for flight, expected in zip(recording.flights, brute_force_scores(recording), strict=True):
         assert {name: flight.score[name] for name in expected} == expected

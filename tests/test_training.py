@@ -156,3 +156,11 @@ def test_a_run_saved_in_format_1_opens_and_resumes(tmp_path):
     np.testing.assert_allclose(actions[:, 0], expected, atol=1e-5)
     train("conflict", out=tmp_path, resume=True, steps=5000, progress=False)
     assert steps_saved(tmp_path) >= 5000
+
+
+def test_the_pretrained_policies_fly_well_and_say_how_they_were_made(name):
+    path = policy_file.pretrained_path(name)
+    assert path.stat().st_size < 2_000_000
+    command = json.loads(policy_file.read_tensors(path)[1])["training"]["command"]
+    assert command.startswith(f"atc-marl train {name} ")
+    assert atc_marl.evaluate(name, episodes=100, seed=5, backend="compiled").means["clean"] > 0.98

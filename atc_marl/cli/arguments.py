@@ -23,6 +23,9 @@ Policies = Annotated[
 Scenarios = Annotated[Path | None, Option(help="A .jsonl, .scn, .geojson, .csv or .toml file.")]
 Suite = Annotated[int, Option(help="Which suite of generated episodes.")]
 Backend = Annotated[str, Option(help="bluesky or compiled.")]
+Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Use Ray: local, or a cluster's address.")
+]
 Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="An option, such as n_aircraft=20. Repeatable."),
@@ -42,6 +45,15 @@ def parse_policies(policies: list[str] | None) -> list[Any]:
         )
 
     return [parsed(text) for text in policies or ["pretrained"]]
+
+
+def parse_seeds(text: str) -> list[int]:
+    try:
+        return [int(word) for word in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--seeds takes whole numbers with commas, such as 0,1,2, not {text!r}."
+        ) from None
 
 
 def _value(text: str) -> Any:

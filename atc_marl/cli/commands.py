@@ -14,10 +14,12 @@ from atc_marl.cli.arguments import (
     Backend,
     Env,
     Policies,
+    Ray,
     Scenarios,
     Settings,
     Suite,
     parse_policies,
+    parse_seeds,
     parse_settings,
 )
 from atc_marl.errors import InputError, import_extra
@@ -38,6 +40,10 @@ def train(
     algo: Annotated[str | None, Option(help="ppo (the default) or mappo.")] = None,
     network: Annotated[str | None, Option(help="mlp (the default) or attention.")] = None,
     seed: Annotated[int | None, Option(help="0 by default.")] = None,
+    seeds: Annotated[
+        str | None, Option(help="Such as 0,1,2: a Ray task and a folder each.")
+    ] = None,
+    ray: Ray = None,
     minutes: Annotated[float | None, Option(help="The whole run's time; 5 by default.")] = None,
     steps: Annotated[int | None, Option(help="The whole run's agent-steps instead.")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
@@ -52,8 +58,14 @@ def train(
         **{"algo": algo, "network": network, "seed": seed, "minutes": minutes, "steps": steps},
         **{"scenarios": scenarios, "backend": backend, "device": device},
     )
-    training = import_extra("atc_marl_baselines.training", "baselines")
     command = shlex.join(["atc-marl", *sys.argv[1:]])
+    if seeds or ray:
+        numbers = parse_seeds(seeds) if seeds else [chosen.pop("seed", 0)]
+        several = import_extra("atc_marl_baselines.seeds", "baselines").train_seeds
+        where = {"out": out, "ray": ray or "local", "resume": resume, "command": command}
+        print("Done:", *several(env, seeds=numbers, **where, **chosen))
+        return
+    training = import_extra("atc_marl_baselines.training", "baselines")
     try:
         training.train(env, out=out, resume=resume, command=command, **chosen)
     except KeyboardInterrupt:
@@ -76,6 +88,7 @@ def evaluate(
         Path | None, Option(help="Write a flight log (.jsonl or .jsonl.gz).")
     ] = None,
     csv: Annotated[Path | None, Option(help="Write each aircraft's scores.")] = None,
+    ray: Ray = None,
     worst: Annotated[int, Option(min=0, help="How many of the worst episodes to list.")] = 5,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object only.")] = False,
     settings: Settings = None,
@@ -83,7 +96,7 @@ def evaluate(
     """Score policies on the same episodes."""
     files = {"scenarios": scenarios, "flights": flights, "csv": csv}
     options = parse_settings(
-        settings, episodes=episodes, seed=seed, backend=backend, progress=True, **files
+        settings, episodes=episodes, seed=seed, backend=backend, ray=ray, progress=True, **files
     )
     report = atc_marl.evaluate(env, parse_policies(policies), **options)
     print(json.dumps(report.summary(worst)) if as_json else report.text(worst))

@@ -12,13 +12,14 @@ from rich.table import Column, Table
 from rich.text import Text
 from tqdm import tqdm
 
+from atc_marl import cluster
 from atc_marl.compute import Array
 from atc_marl.engine import Engine
 from atc_marl.envs.task_file import expand
 from atc_marl.errors import InputError
 from atc_marl.evaluation.flight_log import log_line
 from atc_marl.evaluation.result import Result
-from atc_marl.evaluation.rollout import fly
+from atc_marl.evaluation.rollout import batches, fly
 from atc_marl.evaluation.suite import engines_for, episode_seeds, load_policies
 from atc_marl.files import AnyPath, text_writer, write_csv
 from atc_marl.policies import Policy, PolicyLike
@@ -103,24 +104,35 @@ class Report:
         write_csv(path, self._rows())
 
 
+def _fly_batch(*arguments: Any) -> tuple[Array, Array, list[str]]:
+    flown = fly(*arguments)
+    return flown.scores, flown.present, [log_line(each) + "\n" for each in flown.recordings]
+
+
 def _score(
-    engine: Engine, policy: Policy, seeds: Array, flights: AnyPath | None, progress: bool
+    engine: Engine,
+    policy: Policy,
+    seeds: Array,
+    flights: AnyPath | None,
+    ray: str | None,
+    progress: bool,
 ) -> Result:
+    jobs = [(engine, policy, batch, bool(flights)) for batch in batches(engine, seeds)]
     scores, present = [], []
     with (
-        text_writer(flights) if flights else contextlib.nullcontext(io.StringIO()) as log,
+        text_writer(flights) if flights else io.StringIO() as log,
         tqdm(
-            desc=policy.name,
-            total=len(seeds),
-            unit="episode",
-            leave=False,
-            disable=None if progress else True,
+            desc=policy.name, total=len(seeds), leave=False, disable=None if progress else True
         ) as bar,
     ):
-        for flown in fly(engine, policy, seeds, bool(flights), bar.update):
-            scores.append(flown.scores)
-            present.append(flown.present)
-            log.writelines(log_line(recording) + "\n" for recording in flown.recordings)
+        here = (_fly_batch(*job, bar.update) for job in jobs)
+        for batch_scores, batch_present, lines in (
+            cluster.results(ray, _fly_batch, jobs) if ray else here
+        ):
+            scores.append(batch_scores)
+            present.append(batch_present)
+            log.writelines(lines)
+            bar.update(len(batch_scores) if ray else 0)
     return Result(policy.name, seeds, np.concatenate(scores), np.concatenate(present))
 
 
@@ -133,20 +145,24 @@ def evaluate(
     backend: str = "bluesky",
     flights: AnyPath | None = None,
     csv: AnyPath | None = None,
+    ray: str | None = None,
     progress: bool = False,
     **options: Any,
 ) -> Report:
-    """Score one or more policies on the same episodes. `options` are those of `make_env`."""
+    """Score one or more policies on the same episodes. `options` are those of `make_env`.
+
+    `ray` is "local" or a cluster's address, to fly batches of episodes as Ray tasks.
+    """
     env, options, _ = expand(env, options)
     policies = load_policies(policy, env)
     if flights and len(policies) > 1:
         raise InputError("A flight log holds the flights of one policy, but several were given.")
     engines = engines_for(env, policies, backend, options)
     seeds = episode_seeds(engines[0], episodes, seed)
-    results = (
-        _score(*pair, seeds, flights, progress) for pair in zip(engines, policies, strict=True)
-    )
-    report = Report(env, backend, engines[0].task.source, tuple(results))
+    with cluster.connected(ray) if ray else contextlib.nullcontext():
+        pairs = zip(engines, policies, strict=True)
+        results = tuple(_score(*pair, seeds, flights, ray, progress) for pair in pairs)
+    report = Report(env, backend, engines[0].task.source, results)
     if csv:
         report.write_csv(csv)
     return report

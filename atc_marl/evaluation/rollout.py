@@ -11,8 +11,8 @@ from atc_marl.errors import InputError
 from atc_marl.policies import Policy
 from atc_marl.recording import Recorder, Recording
 
-# BlueSky's cost per aircraft is lowest from about this many in its table.
-_AIRCRAFT_PER_BATCH = 10_000
+# BlueSky's cost per aircraft is near its lowest with this many in its table.
+_AIRCRAFT_PER_BATCH = 5000
 # A recording keeps every second, 16 bytes for each aircraft.
 _RECORDED_SECONDS_PER_BATCH = 15_000_000
 
@@ -36,28 +36,31 @@ def _actions(engine: Engine, policy: Policy, observation: Array) -> Array:
     return actions
 
 
+def batches(engine: Engine, seeds: Array) -> list[Array]:
+    """The episodes that are flown together: the same in one process as on a cluster."""
+    seconds = engine.task.rules.time_limit_s
+    aircraft = min(_AIRCRAFT_PER_BATCH, _RECORDED_SECONDS_PER_BATCH // seconds)
+    worlds = max(1, aircraft // engine.task.source.max_aircraft)
+    return [seeds[first : first + worlds] for first in range(0, len(seeds), worlds)]
+
+
 def fly(
     engine: Engine,
     policy: Policy,
     seeds: Array,
     record: bool = False,
     on_finished: Callable[[int], object] = lambda episodes: None,
-) -> Iterator[Flown]:
-    """Fly the episodes a batch at a time. Use a batch's recordings before asking for the next."""
+) -> Flown:
+    """Fly one batch of episodes. Read its recordings before using the engine again."""
     policy.check(engine)
-    aircraft = _AIRCRAFT_PER_BATCH
-    if record:
-        aircraft = min(aircraft, _RECORDED_SECONDS_PER_BATCH // engine.task.rules.time_limit_s)
-    worlds = max(1, aircraft // engine.task.source.max_aircraft)
-    for first in range(0, len(seeds), worlds):
-        observation = engine.reset(seeds[first : first + worlds])
-        recorder, running = Recorder(engine), len(observation)
-        while running:
-            step = engine.step(_actions(engine, policy, observation))
-            if record:
-                recorder.add(step)
-            observation, still_running = step.observation, int(engine.active.any(axis=1).sum())
-            on_finished(running - still_running)
-            running = still_running
-        recordings = map(recorder.recording, range(len(observation) if record else 0))
-        yield Flown(engine.traffic.scores, engine.traffic.present, recordings)
+    observation = engine.reset(seeds)
+    recorder, running = Recorder(engine), len(seeds)
+    while running:
+        step = engine.step(_actions(engine, policy, observation))
+        if record:
+            recorder.add(step)
+        observation, still_running = step.observation, int(engine.active.any(axis=1).sum())
+        on_finished(running - still_running)
+        running = still_running
+    recordings = map(recorder.recording, range(len(seeds) if record else 0))
+    return Flown(engine.traffic.scores, engine.traffic.present, recordings)

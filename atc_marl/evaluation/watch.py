@@ -32,7 +32,7 @@ def render(
     if not 0 <= episode < len(available):
         raise InputError(f"The episode must be from 0 to {len(available) - 1}, not {episode}.")
     recordings = {
-        each.name: next(next(fly(engine, each, available[[episode]], record=True)).recordings)
+        each.name: next(fly(engine, each, available[[episode]], record=True).recordings)
         for engine, each in zip(engines, policies, strict=True)
     }
     write(out, recordings, second)

@@ -2,16 +2,18 @@
 
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from atc_marl_baselines.training import train
+from atc_marl.errors import import_extra
 
-__all__ = ["train"]
+if TYPE_CHECKING:
+    from atc_marl_baselines.seeds import train_seeds as train_seeds
+    from atc_marl_baselines.training import train as train
+
+# Imported on first use, so that loading a policy does not wait for Tianshou.
+_HOMES = {"train": "training", "train_seeds": "seeds"}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    """Imported on first use, so that loading a policy does not wait for Tianshou."""
-    if name != "train":
+    if name not in _HOMES:
         raise AttributeError(f"module 'atc_marl_baselines' has no attribute {name!r}")
-    from atc_marl.errors import import_extra
-
-    return import_extra("atc_marl_baselines.training", "baselines").train
+    return getattr(import_extra(f"atc_marl_baselines.{_HOMES[name]}", "baselines"), name)

@@ -62,19 +62,21 @@ def test_sb3_tells_a_timeout_from_an_arrival():
 
 
 def test_supersuit_example(monkeypatch):
-    assert run_example(monkeypatch, "with_supersuit.py")["observations"].shape == (8, 39)
+    assert run_example(monkeypatch, "with_supersuit.py")["observations"].shape == (4, 39)
 
 
-@pytest.mark.parametrize("workers", [0, 2])
-def test_supersuits_copies_play_different_episodes(workers):
-    batch = runpy.run_path(str(ROOT / "examples" / "with_supersuit.py"))["make_batch"](workers)
-    for seed in (None, 0):
-        assert len(np.unique(batch.reset(seed=seed)[0], axis=0)) == 8
+@pytest.mark.parametrize(
+    ("copies", "workers", "seed"), [(4, 0, None), (4, 0, 0), (4, 2, None), (2, 2, 0)]
+)
+def test_supersuits_copies_play_different_episodes(copies, workers, seed):
+    make_batch = runpy.run_path(str(ROOT / "examples" / "with_supersuit.py"))["make_batch"]
+    batch = make_batch(copies, workers)
+    assert len(np.unique(batch.reset(seed=seed)[0], axis=0)) == 2 * copies
     batch.close()
 
 
+@pytest.mark.usefixtures("local_ray")
 def test_rllib_example(monkeypatch):
-    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     assert run_example(monkeypatch, "with_rllib.py", "8")["report"].means["clean"] > 0.2
 
 
