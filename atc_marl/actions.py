@@ -1,6 +1,5 @@
 """Action schemes: functions that turn an action into a selected heading and CAS."""
 
-import copy
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,9 +8,8 @@ from gymnasium.spaces import Box, Discrete
 
 from atc_marl.compute import Array
 from atc_marl.errors import InputError
-from atc_marl.geometry.sphere import compass_deg
 from atc_marl.scenarios.model import MAX_CAS_MPS
-from atc_marl.terms import name_of, require_finite, resolve
+from atc_marl.terms import name_of
 from atc_marl.traffic.headings import HEADING_OFFSETS_DEG
 from atc_marl.traffic.view import Traffic
 from atc_marl.units import MIN_CAS_MPS
@@ -91,62 +89,3 @@ ACTIONS: dict[str, ActionScheme] = {
     name_of(scheme): scheme
     for scheme in (continuous, discrete, turn, absolute_heading, route, command)
 }
-
-
-def _is_finite(values: Array) -> bool:
-    """On a few values, counting is cheaper than `all()`."""
-    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
-
-
-class Pilot:
-    """Checks and clips a batch of actions, and turns them into commands."""
-
-    def __init__(self, scheme: str | ActionScheme) -> None:
-        self._scheme = resolve("action", scheme, ACTIONS)
-        self.name = name_of(self._scheme)
-        self.space: ActionSpace = copy.deepcopy(getattr(self._scheme, "space", Box(-1, 1, (2,))))
-        self.shape: tuple[int, ...] = self.space.shape or ()
-        self._low: Any
-        self._high: Any
-        if isinstance(self.space, Discrete):
-            self._low, self._high = self.space.start, self.space.start + self.space.n - 1
-        else:
-            self._low, self._high = self.space.low, self.space.high
-
-    def _cleaned(self, actions: Any, active: Array) -> Array:
-        try:
-            values = np.array(actions, float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"The actions are not an array of numbers: {error}") from None
-        if values.shape != active.shape + self.shape:
-            raise InputError(
-                f"The actions have shape {values.shape}, but [worlds, aircraft] actions from "
-                f"{self.space} have shape {active.shape + self.shape}."
-            )
-        if not _is_finite(values):
-            require_finite("action", self.name, values, active, limit=np.finfo(float).max)
-            values[~active] = 0
-        clipped: Array = np.minimum(np.maximum(values, self._low), self._high)
-        if isinstance(self.space, Box):
-            return clipped
-        whole = clipped.astype(np.intp)
-        if np.count_nonzero(fractional := (whole != clipped) & active):
-            raise InputError(f"{self.space} takes whole numbers, not {values[fractional][0]}.")
-        return whole
-
-    def __call__(self, traffic: Traffic, actions: Any, active: Array) -> tuple[Array, Array]:
-        result, commands = (
-            self._scheme(traffic, self._cleaned(actions, active)),
-            np.empty((2, *active.shape)),
-        )
-        try:
-            commands[0], commands[1] = result
-        except (TypeError, ValueError):
-            raise InputError(
-                f"The action scheme {self.name!r} must return (heading_deg, cas_mps), each of "
-                f"shape [worlds, aircraft] = {active.shape}."
-            ) from None
-        if not _is_finite(commands):
-            require_finite("action scheme", self.name, np.moveaxis(commands, 0, -1), active)
-            commands[:, ~active] = 0
-        return compass_deg(commands[0]), np.maximum(commands[1], MIN_CAS_MPS)

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from atc_marl.actions import Pilot
 from atc_marl.backends import BACKENDS
 from atc_marl.backends.performance import type_index
 from atc_marl.compute import Array
 from atc_marl.errors import InputError, choose
 from atc_marl.observations.observer import Observer
+from atc_marl.pilot import Pilot
 from atc_marl.rewards.rewarder import Rewarder
 from atc_marl.task import Task
 from atc_marl.traffic.view import Traffic

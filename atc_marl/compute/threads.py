@@ -34,7 +34,7 @@ def _pool(process_id: int, workers: int) -> ThreadPoolExecutor:
 def over_worlds(kernel: Callable[..., None], shape: tuple[int, ...], *arguments: object) -> None:
     """Call `kernel(first, last, *arguments)` on shares of a [worlds, aircraft] batch."""
     worlds = shape[0]
-    shares = min(_threads, worlds, worlds * shape[1] // _MIN_AIRCRAFT_PER_THREAD)
+    shares = worlds > 1 and min(_threads, worlds, worlds * shape[1] // _MIN_AIRCRAFT_PER_THREAD)
     if shares <= 1:
         kernel(0, worlds, *arguments)
         return

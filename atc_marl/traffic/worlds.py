@@ -63,10 +63,6 @@ def _as_bytes(array: Array) -> Array:
     return array.reshape(len(array), -1).view(np.uint8)
 
 
-def _copy(array: Array) -> Array:
-    return array.view(np.uint8).copy().view(array.dtype)
-
-
 @dataclass
 class Episodes:
     """The episodes being played, which every step of them shares."""
@@ -109,7 +105,9 @@ class Episodes:
         self, moment: Moment, commands: tuple[Array, Array], seconds: Array, fly: Backend
     ) -> tuple[Moment, Array]:
         """The next moment, and the track [world, aircraft, second, (lat, lon)] that led there."""
-        after = Moment(moment.time_s + seconds, *map(_copy, moment[1:]))
+        # `take` copies records as bytes, many times faster than `copy`.
+        worlds = np.arange(len(seconds))
+        after = Moment(moment.time_s + seconds, *[array.take(worlds, 0) for array in moment[1:]])
         after.aircraft["selected_heading_deg"], after.aircraft["selected_cas_mps"] = commands
         track = np.empty((*after.aircraft.shape, self.rules.decision_interval_s + 1, 2))
         fly(after.aircraft, seconds, track)
