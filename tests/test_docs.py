@@ -6,7 +6,6 @@ import shlex
 import sys
 
 import pytest
-from helpers import ROOT
 
 import atc_marl
 import atc_marl_baselines
@@ -18,9 +17,10 @@ from atc_marl.observations import OBSERVATIONS
 from atc_marl.rewards import REWARDS
 from atc_marl_baselines import training
 from atc_marl_baselines.config import LearnerConfig
+from helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(\w+)(?: title=\"(.+)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(\w+)(?: title=\"([\w.]+)\")?\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.fixture

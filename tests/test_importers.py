@@ -241,6 +241,7 @@ def test_a_flight_list_as_spreadsheets_save_it(read, text):
         ("250", "nan", "line 2: cas_kt 'nan' is not a number"),
         ("250", "", "line 2: the cas is missing"),
         ("53,", ",", "line 2: a flight needs goal_lat_deg"),
+        ("goal_lon_deg", "entry_time_s", "line 2: every aircraft starts at 0 s"),
         ("A320", "A3200", "line 2: Unknown aircraft type"),
         ("10000", "10,000", "line 2: it has 9 cells"),
         ("52.125,-4.5,53,-4.5,250,10000", "52,4,53,4,250,10.000", "line 2: .*thousands separator"),

@@ -116,7 +116,7 @@ def test_the_penalty_schedule_scales_only_penalties():
 
 
 def test_failures_come_back_until_they_are_solved_or_given_up():
-    replay, fresh = FailureReplay(0.5, np.random.default_rng(0)), np.arange(10_000, 14_000)
+    replay, fresh = FailureReplay(0.5, 2.5, np.random.default_rng(0)), np.arange(10_000, 14_000)
     replay.report(np.arange(2000), np.arange(2000) % 2 == 1, np.ones(2000, bool))
     again = (chosen := replay.choose(fresh))[chosen != fresh]
     assert len(again) == pytest.approx(2000, rel=0.1)

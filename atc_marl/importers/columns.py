@@ -25,6 +25,7 @@ _FIELDS: dict[str, tuple[str, dict[str, float]]] = {
     "heading": ("heading|hdg|track", _DEGREES),
     "cas": ("cas|speed|ias|spd", _SPEEDS),
     "altitude": ("altitude|alt", _HEIGHTS | {"fl": 100 * M_PER_FT}),
+    "entry_time": ("(?:entry|start|departure)?time", {"": 1, "s": 1, "min": 60}),
     "flight_level": ("fl|flightlevel", {"": 100 * M_PER_FT}),
 }
 TEXT_FIELDS = ("callsign", "type", "scenario")

@@ -75,6 +75,8 @@ def _columns(path: Path, header: list[str]) -> dict[int, Column]:
 def _aircraft(values: dict[str, Any]) -> Aircraft:
     if missing := [field for field in _REQUIRED if field not in values]:
         raise InputError(f"the {missing[0]} is missing")
+    if values.get("entry_time"):
+        raise InputError("every aircraft starts at 0 s. Remove the column of times to accept that")
     type_index(values["type"])
     start, heading_deg = (values["start_lat"], values["start_lon"]), values.get("heading")
     goal = [values[field] for field in ("goal_lat", "goal_lon") if field in values]

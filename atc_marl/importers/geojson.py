@@ -43,7 +43,11 @@ def _features(path: Path) -> list[Any]:
     except InputError:
         raise
     except ValueError as error:
-        hint = " Scenarios, one to a line, go in a .jsonl file." if "trailing" in str(error) else ""
+        hint = (
+            " Scenarios, one to a line, go in a .jsonl file."
+            if "trailing characters" in str(error)
+            else ""
+        )
         raise InputError(f"{path} is not JSON: {error}.{hint}") from None
     if not isinstance(document, dict) or "type" not in document:
         raise InputError(f"{path} is not GeoJSON: it has no 'type'. Scenarios go in a .jsonl file.")

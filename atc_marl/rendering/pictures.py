@@ -36,7 +36,7 @@ def write_gif(path: Path, scenes: Mapping[str, Scene], second: int | None) -> No
         for shown_s in np.unique(np.linspace(0, end_s, _GIF_FRAMES, dtype=int)).tolist()
     ]
     # One palette for all frames is faster, and stops colours from flickering.
-    palette = images[-1].quantize(method=Image.Quantize.FASTOCTREE)
+    palette = images[-1].quantize(method=Image.Quantize.MAXCOVERAGE)
     first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
     durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
     first.save(path, save_all=True, append_images=rest, duration=durations, loop=0, optimize=False)

@@ -84,7 +84,8 @@ class Radar:
         flying = [i for i, track in enumerate(scene.tracks) if len(track) > second]
         here = np.reshape([trails[i][-1] for i in flying], (-1, 2))
         colours = [ALARM if i in alarmed else self._colours[i] for i in flying]
-        darts = axes.scatter(*here.T, s=130, c=colours, linewidths=0, zorder=5)
+        dart_pt2 = 130 if len(flights) <= _MOST_LABELS else 35
+        darts = axes.scatter(*here.T, s=dart_pt2, c=colours, linewidths=0, zorder=5)
         darts.set_paths([Path(_turned(_DART / 2, _course_rad(scene, i, second))) for i in flying])
         onsets = np.reshape([stretch[0] for stretch in marked], (-1, 2))
         minutes, seconds = divmod(second, 60)

@@ -41,6 +41,7 @@ class LearnerConfig(Architecture):
     entropy: tuple[NonNegative, NonNegative] = (0.003, 0.0003)
     penalty_scale: tuple[NonNegative, NonNegative] = (1.0, 1.0)
     failure_replay: Share = 0.0
+    replay_successes: Annotated[float, Field(ge=1)] = 2.5
     # Environment options for the training scenarios alone. The policy does not carry them.
     training_options: dict[str, Any] = Field(default_factory=dict)
     optimizer: Literal["muon", "adam"] = "muon"
@@ -51,7 +52,7 @@ DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "waypoint": {},
     "conflict": {"failure_replay": 0.6, "penalty_scale": (1.0, 2.0)},
     "sector": {
-        "width": 192,
+        "width": 128,
         "aircraft_per_batch": 5120,
         "rollout_steps": 32,
         "minibatch": 4096,

@@ -8,17 +8,18 @@ _CAPACITY = 8192
 # With fewer failures than this in hand, fewer are replayed, lest the learner memorise them.
 _FULL_RATE_FROM = 500
 # Some scenarios cannot be solved, and would otherwise crowd out the rest.
-_MOST_REPLAYS = 24
-_FORGET_ON_SUCCESS = 0.4
+_MOST_REPLAYS_PER_SUCCESS = 9.6
 
 
 class FailureReplay:
-    def __init__(self, share: float, generator: np.random.Generator) -> None:
+    def __init__(self, share: float, successes: float, generator: np.random.Generator) -> None:
+        """A scenario is dropped once it has been solved `successes` times, on average."""
+        self._successes = successes
         self._share, self._generator = share, generator
         self.replays: dict[int, int] = {}  # by seed, oldest first
 
     def report(self, seeds: Array, failed: Array, is_fresh: Array) -> None:
-        is_solved = ~failed & (self._generator.random(len(seeds)) < _FORGET_ON_SUCCESS)
+        is_solved = ~failed & (self._generator.random(len(seeds)) < 1 / self._successes)
         for seed in seeds[is_solved].tolist():
             self.replays.pop(seed, None)
         for seed in seeds[failed & is_fresh].tolist():
@@ -33,6 +34,6 @@ class FailureReplay:
                 break
             # Taking the oldest and putting it last gives each failure its turn.
             seed = seeds[place] = next(iter(self.replays))
-            if (count := self.replays.pop(seed) + 1) < _MOST_REPLAYS:
+            if (count := self.replays.pop(seed) + 1) < _MOST_REPLAYS_PER_SUCCESS * self._successes:
                 self.replays[seed] = count
         return seeds

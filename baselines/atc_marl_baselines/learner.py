@@ -88,7 +88,9 @@ class Learner:
             gae_lambda=config.gae_lambda,
             gamma=config.gamma,
         )
-        self._replay = FailureReplay(config.failure_replay, np.random.default_rng(seed))
+        self._replay = FailureReplay(
+            config.failure_replay, config.replay_successes, np.random.default_rng(seed)
+        )
         if tensors:
             self._restore(tensors)
         replay = self._replay if config.failure_replay else None
