@@ -15,8 +15,8 @@ from atc_marl.files import write_lines
 
 FOLDER = Path("runs/results")
 SEEDS = (0, 1, 2)
-# Settings were chosen on suite 7, and training draws from no suite at all.
-SUITE = 0
+# Suites that had no part in choosing that environment's settings. Training draws from no suite.
+SUITES = {"waypoint": 0, "conflict": 1, "sector": 0}
 SETUPS = {
     "waypoint-ppo": ("waypoint", {"minutes": 1}),
     "conflict-ppo": ("conflict", {"minutes": 1}),
@@ -54,7 +54,7 @@ def score(is_wanted):
             continue
         path, curve = FOLDER / f"{name}.json", FOLDER / name / "progress.csv"
         if not path.exists():
-            report = atc_marl.evaluate(env, policy, seed=SUITE, **options)
+            report = atc_marl.evaluate(env, policy, seed=SUITES[env], **options)
             write_lines(path, [json.dumps(report.summary())])
         summary = json.loads(path.read_text())
         steps = float(curve.read_text().splitlines()[-1].split(",")[0]) if name in RUNS else 0

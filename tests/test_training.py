@@ -118,6 +118,7 @@ def test_bad_settings_leave_nothing_behind(tmp_path, settings, cause):
 
 def test_a_policy_carries_its_task_and_refuses_another(tmp_path):
     train("conflict", out=tmp_path, preset="navarro2021", any_crossing_angle=True, **TINY)
+    assert json.loads((tmp_path / "config.json").read_text())["learner"]["penalty_scale"] == [1, 1]
     quick = {"episodes": 20, "backend": "compiled"}
     beside = atc_marl.evaluate("conflict", [tmp_path, "direct"], **quick)[1].means
     assert beside == atc_marl.evaluate("conflict", "direct", any_crossing_angle=True, **quick).means

@@ -50,7 +50,12 @@ class LearnerConfig(Architecture):
 DEFAULT_MINUTES = 5.0
 DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "waypoint": {},
-    "conflict": {"failure_replay": 0.6, "penalty_scale": (1.0, 2.0)},
+    "conflict": {
+        "entropy": (0.01, 0.003),
+        "penalty_scale": (3.0, 6.0),
+        "failure_replay": 0.6,
+        "replay_successes": 10,
+    },
     "sector": {
         "width": 128,
         "aircraft_per_batch": 5120,
