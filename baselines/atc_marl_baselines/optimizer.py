@@ -7,6 +7,27 @@ from tianshou.algorithm.optim import OptimizerFactory
 from torch import Tensor, nn
 
 
+class Muon(torch.optim.Muon):
+    """torch's Muon in float32. Its bfloat16 is 25 times slower on a CPU that only emulates it."""
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        a, b, c = group["ns_coefficients"]
+        for weight in group["params"]:
+            momentum = self.state[weight].setdefault("momentum_buffer", torch.zeros_like(weight))
+            momentum.lerp_(weight.grad, 1 - group["momentum"])
+            update = weight.grad.lerp(momentum, group["momentum"])
+            is_tall = update.shape[0] > update.shape[1]
+            update = (update.T if is_tall else update) / update.norm().clamp(min=group["eps"])
+            for _ in range(group["ns_steps"]):
+                gram = update @ update.T
+                update = update.addmm(gram.addmm(gram, gram, beta=b, alpha=c), update, beta=a)
+            size = 0.2 * max(weight.shape) ** 0.5  # that of Adam's updates
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(update.T if is_tall else update, alpha=group["lr"] * size)
+
+
 class Optimizers(OptimizerFactory):  # type: ignore[misc]
     """Its own factory, which is how Tianshou asks for an optimiser."""
 
@@ -34,11 +55,7 @@ class Optimizers(OptimizerFactory):  # type: ignore[misc]
         rest = [parameter for parameter in self._names if parameter not in set(hidden)]
         self._parts = [torch.optim.Adam(rest, eps=1e-6, fused=True)]
         if hidden:
-            self._parts.append(
-                torch.optim.Muon(
-                    hidden, weight_decay=0.02, momentum=0.9, adjust_lr_fn="match_rms_adamw"
-                )
-            )
+            self._parts.append(Muon(hidden, weight_decay=0.02, momentum=0.9))
 
     def set_learning_rate(self, rate: float) -> None:
         for part in self._parts:
