@@ -54,9 +54,11 @@ def __dir__() -> list[str]:
     return __all__
 
 
-for _name in ("waypoint", "conflict", "sector"):
+for _name in ("waypoint", "conflict", "sector", "routes", "urban"):
     pettingzoo.register(
         "parallel", f"atc_marl/{_name}-v0", f"atc_marl.envs.{_name}_v0:parallel_env"
     )
     pettingzoo.register("aec", f"atc_marl/{_name}-v0", f"atc_marl.envs.{_name}_v0:env")
-gymnasium.register("atc_marl/waypoint-v0", "atc_marl.envs.single:SingleAircraftEnv")
+    gymnasium.register(
+        f"atc_marl/{_name}-v0", "atc_marl.envs.single:SingleAircraftEnv", kwargs={"name": _name}
+    )

@@ -1,4 +1,4 @@
-"""Action schemes: functions that turn an action into a selected heading and CAS."""
+"""Action schemes: functions that turn an action into a selected heading, CAS and perhaps altitude."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -8,19 +8,20 @@ from gymnasium.spaces import Box, Discrete
 
 from atc_marl.compute import Array
 from atc_marl.errors import InputError
-from atc_marl.scenarios.model import MAX_CAS_MPS
+from atc_marl.scenarios.model import MAX_ALTITUDE_M, MAX_CAS_MPS
 from atc_marl.terms import name_of
 from atc_marl.traffic.headings import HEADING_OFFSETS_DEG
 from atc_marl.traffic.view import Traffic
 from atc_marl.units import MIN_CAS_MPS
 
 ActionSpace = Box | Discrete
-ActionScheme = Callable[[Traffic, Array], tuple[Any, Any]]
+ActionScheme = Callable[[Traffic, Array], tuple[Any, ...]]
 SomeScheme = TypeVar("SomeScheme", bound=ActionScheme)
 
 # A little more than an airliner can do, so that a full action turns or accelerates throughout.
 _TURN_DEG_PER_S = 3.0
 _ACCELERATION_MPS2 = 1.0
+_CLIMB_MPS = 8.0
 _ENVELOPE_SHARES = (1.0, 0.58, 0.0)
 _ROUTE_OFFSETS_DEG = np.tile(HEADING_OFFSETS_DEG.astype(float), len(_ENVELOPE_SHARES))
 _ROUTE_SHARES = np.repeat(_ENVELOPE_SHARES, len(HEADING_OFFSETS_DEG))
@@ -52,6 +53,13 @@ def continuous(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     return _turned_deg(traffic, action[..., 0]), cas_mps
 
 
+@action_space(Box(-1, 1, (3,)))
+def continuous_3d(traffic: Traffic, action: Array) -> tuple[Any, Any, Any]:
+    """`continuous`, and a climb or descent of up to 8 m/s over the interval."""
+    change_m = action[..., 2] * (_CLIMB_MPS * traffic.rules.decision_interval_s)
+    return *continuous(traffic, action), traffic.altitude_m + change_m
+
+
 @action_space(Discrete(len(_FIVE_MOVES)))
 def discrete(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     """Hold, faster, slower, left or right, by the full amounts of `continuous`."""
@@ -75,17 +83,44 @@ def route(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     """One of 16 offsets from the route's bearing, at one of 3 speeds. 0 follows it at top speed."""
     low, high = traffic.min_cas_mps, traffic.max_cas_mps
     cas_mps = low + _ROUTE_SHARES[action] * (high - low)
-    return traffic.route_bearing_deg + _ROUTE_OFFSETS_DEG[action], cas_mps
+    return traffic.heading_for(traffic.route_bearing_deg + _ROUTE_OFFSETS_DEG[action]), cas_mps
+
+
+@action_space(Discrete(len(_ROUTE_SHARES) + 2))
+def route_3d(traffic: Traffic, action: Array) -> tuple[Any, Any, Any]:
+    """The actions of `route`, and then two that follow the route a level down and a level up."""
+    beyond = action - len(_ROUTE_SHARES)
+    steps = np.where(beyond < 0, 0, 2 * beyond - 1)
+    return *route(traffic, np.where(beyond < 0, action, 0)), traffic.level_m(steps)
+
+
+@action_space(Discrete(3))
+def speed(traffic: Traffic, action: Array) -> tuple[Any, Any]:
+    """Follow the route at the lowest, the present or the top speed."""
+    speeds_mps = (traffic.min_cas_mps, traffic.cas_mps, traffic.max_cas_mps)
+    return traffic.heading_for(traffic.route_bearing_deg), np.choose(action, speeds_mps)
 
 
 # A turn beyond north on either side, so that `heading + change` needs no wrapping.
-@action_space(Box(np.array([-360, MIN_CAS_MPS]), np.array([720, MAX_CAS_MPS]), dtype=np.float64))
+_LOWEST, _HIGHEST = np.array([(-360, MIN_CAS_MPS, 0), (720, MAX_CAS_MPS, MAX_ALTITUDE_M)])
+
+
+@action_space(Box(_LOWEST[:2], _HIGHEST[:2], dtype=np.float64))
 def command(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     """[heading_deg, cas_mps], as is."""
     return action[..., 0], action[..., 1]
 
 
+@action_space(Box(_LOWEST, _HIGHEST, dtype=np.float64))
+def command_3d(traffic: Traffic, action: Array) -> tuple[Any, Any, Any]:
+    """[heading_deg, cas_mps, altitude_m], as is."""
+    return action[..., 0], action[..., 1], action[..., 2]
+
+
 ACTIONS: dict[str, ActionScheme] = {
     name_of(scheme): scheme
-    for scheme in (continuous, discrete, turn, absolute_heading, route, command)
+    for scheme in (
+        *(continuous, discrete, turn, absolute_heading, route, speed, command),
+        *(continuous_3d, route_3d, command_3d),
+    )
 }

@@ -18,15 +18,19 @@ _MOST_CONFLICTS = 16
 
 def direct(traffic: Traffic) -> Array:
     """Point at the goal and keep the starting speed."""
-    return np.stack([traffic.goal_bearing_deg, traffic.start_cas_mps], axis=-1)
+    return np.stack([traffic.heading_for(traffic.goal_bearing_deg), traffic.start_cas_mps], axis=-1)
 
 
 def route(traffic: Traffic) -> Array:
     """Follow the shortest route around the areas at the starting speed, ignoring traffic."""
-    return np.stack([traffic.route_bearing_deg, traffic.start_cas_mps], axis=-1)
+    return np.stack(
+        [traffic.heading_for(traffic.route_bearing_deg), traffic.start_cas_mps], axis=-1
+    )
 
 
-def mvp_change_mps(position_m: Array, velocity_mps: Array, separation_m: float) -> Array:
+def mvp_change_mps(
+    position_m: Array, velocity_mps: Array, separation_m: float, lookahead_s: float = LOOKAHEAD_S
+) -> Array:
     """Modified Voltage Potential (Hoekstra, 2001): the change in own velocity that moves the
     closest approach to the edge of the protected zone, or 0 if there is no conflict.
 
@@ -36,7 +40,7 @@ def mvp_change_mps(position_m: Array, velocity_mps: Array, separation_m: float) 
     closest_s = -(position_m * velocity_mps.conj()).real / speed_mps**2
     miss_m = position_m + velocity_mps * closest_s
     inside_s = np.sqrt(np.maximum(separation_m**2 - np.abs(miss_m) ** 2, 0)) / speed_mps
-    is_conflict = (inside_s > 0) & (closest_s + inside_s > 0) & (closest_s - inside_s < LOOKAHEAD_S)
+    is_conflict = (inside_s > 0) & (closest_s + inside_s > 0) & (closest_s - inside_s < lookahead_s)
     to_the_right = 1j * np.exp(1j * np.angle(position_m))
     miss_m = np.where(abs(miss_m) > _HEAD_ON_M, miss_m, _HEAD_ON_M * to_the_right)
     zone_m = _RESOLUTION_MARGIN * separation_m
@@ -53,19 +57,25 @@ def mvp(traffic: Traffic) -> Array:
     position_m = (others["ahead_nm"] + 1j * others["right_nm"].astype(float)) * M_PER_NM
     velocity_mps = others["relative_ahead_mps"] + 1j * others["relative_right_mps"].astype(float)
     separation_m = traffic.rules.separation_nm * M_PER_NM
+    lookahead_s = LOOKAHEAD_S * traffic.rules.scale**0.5
+    is_near = others["present"] * (abs(others["above_m"]) < traffic.rules.vertical_minimum_m)
 
     def change_mps(own_change_mps: Any) -> Any:
-        changes = mvp_change_mps(position_m, velocity_mps - own_change_mps, separation_m)
-        return (changes * others["present"]).sum(axis=-1)
+        changes = mvp_change_mps(
+            position_m, velocity_mps - own_change_mps, separation_m, lookahead_s
+        )
+        return (changes * is_near).sum(axis=-1)
 
+    # Velocities through the air, seen along the track as the neighbours are.
     tas_per_cas = traffic.tas_mps / traffic.cas_mps
-    turn_rad = np.radians(traffic.route_bearing_deg - traffic.heading_deg)
+    turn_rad = np.radians(traffic.heading_for(traffic.route_bearing_deg) - traffic.track_deg)
     on_route_mps = traffic.start_cas_mps * tas_per_cas * np.exp(1j * turn_rad)
+    own_mps = traffic.tas_mps * np.exp(1j * np.radians(traffic.heading_deg - traffic.track_deg))
     avoiding_mps = change_mps(0)
-    is_clear = (avoiding_mps == 0) & (change_mps((on_route_mps - traffic.tas_mps)[..., None]) == 0)
-    wanted_mps = np.where(is_clear, on_route_mps, traffic.tas_mps + avoiding_mps)
+    is_clear = (avoiding_mps == 0) & (change_mps((on_route_mps - own_mps)[..., None]) == 0)
+    wanted_mps = np.where(is_clear, on_route_mps, own_mps + avoiding_mps)
     cas_mps = np.clip(abs(wanted_mps) / tas_per_cas, traffic.min_cas_mps, traffic.max_cas_mps)
-    return np.stack([traffic.heading_deg + np.angle(wanted_mps, deg=True), cas_mps], axis=-1)
+    return np.stack([traffic.track_deg + np.angle(wanted_mps, deg=True), cas_mps], axis=-1)
 
 
 CONTROLLERS: dict[str, Term] = {"direct": direct, "route": route, "mvp": mvp}

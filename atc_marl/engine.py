@@ -11,10 +11,13 @@ from atc_marl.backends import BACKENDS
 from atc_marl.backends.performance import type_index
 from atc_marl.compute import Array
 from atc_marl.errors import InputError, choose
+from atc_marl.geometry.sphere import compass_deg
 from atc_marl.observations.observer import Observer
 from atc_marl.pilot import Pilot
 from atc_marl.rewards.rewarder import Rewarder
 from atc_marl.task import Task
+from atc_marl.traffic.airspace import layers_for
+from atc_marl.traffic.surveillance import Picture, is_perfect
 from atc_marl.traffic.view import Traffic
 from atc_marl.traffic.worlds import begin
 
@@ -31,7 +34,8 @@ class Step(NamedTuple):
     terminated: Array
     truncated: Array
     reward_terms: Array  # [terms, worlds, aircraft], weighted
-    track: Array  # [worlds, aircraft, second, (lat, lon)], valid up to each `traffic.step_s`
+    commands: Array  # [worlds, aircraft, (heading_deg, cas_mps, altitude_m)], NaN for no change
+    track: Array  # [worlds, aircraft, second, (lat, lon, altitude)], for the seconds flown
 
 
 class Engine:
@@ -42,6 +46,9 @@ class Engine:
         self._fly = choose("backend", backend, BACKENDS)
         for name in task.source.types:
             type_index(name)
+        self._layers_m = layers_for(task.source, task.rules)
+        self._sees_truth = is_perfect(task.rules)
+        self.has_waiting = task.source.latest_entry_s > 0
         self.pilot = Pilot(task.action)
         self.observer = Observer(task.observations, self._sample())
         self.rewarder = Rewarder(task.rewards)
@@ -49,10 +56,13 @@ class Engine:
         if max_cycles is not None:
             self.max_cycles = max_cycles
         self._traffic: Traffic | None = None
-        self.active = np.zeros((0, task.source.max_aircraft), np.bool_)
+        # The agents that act in the next step, and those that have yet to enter.
+        self.active, self.waiting = np.zeros((2, 0, task.source.max_aircraft), np.bool_)
 
-    def _begin(self, seeds: Array, most_aircraft: Array | None = None) -> Traffic:
-        return Traffic(*begin(self.task.source, self.task.rules, seeds, most_aircraft))
+    def _begin(self, seeds: Array, most_agents: Array | None = None) -> Traffic:
+        return Traffic(
+            *begin(self.task.source, self.task.rules, self._layers_m, seeds, most_agents)
+        )
 
     def _sample(self) -> Traffic:
         return self._begin(np.zeros(1, np.int64))
@@ -80,42 +90,63 @@ class Engine:
         """The seed of each world's episode."""
         return self.traffic._episodes.layout.seeds.copy()
 
-    def reset(self, seeds: Array, most_aircraft: Array | None = None) -> Array:
-        """Begin a world for each seed, with only its first `most_aircraft` if those are given."""
-        traffic = self._begin(seeds, most_aircraft)
-        observation = self.observer(traffic, traffic.present)
-        self._traffic, self.active = traffic, traffic.present.copy()
+    @property
+    def live(self) -> Array:
+        """The agents whose episode is not over."""
+        return self.active | self.waiting if self.has_waiting else self.active
+
+    def _observe(self, traffic: Traffic, seen: Array) -> Array:
+        return self.observer(traffic if self._sees_truth else Picture(traffic), seen)
+
+    def reset(self, seeds: Array, most_agents: Array | None = None) -> Array:
+        """Begin a world for each seed, with only its first `most_agents` if those are given."""
+        traffic = self._begin(seeds, most_agents)
+        active = traffic.cooperative & traffic.flying
+        observation = self._observe(traffic, active)
+        self._traffic, self.active, self.waiting = traffic, active, traffic.cooperative ^ active
         return observation
 
-    def restart(self, worlds: Array, seeds: Array, most_aircraft: Array | None = None) -> Array:
+    def restart(self, worlds: Array, seeds: Array, most_agents: Array | None = None) -> Array:
         """Begin new episodes in some worlds, and return their observations."""
-        fresh, traffic = self._begin(seeds, most_aircraft), self.traffic._settled()
-        observation = self.observer(fresh, fresh.present)
+        fresh, traffic = self._begin(seeds, most_agents), self.traffic._settled()
+        active = fresh.cooperative & fresh.flying
+        observation = self._observe(fresh, active)
         traffic._replace(worlds, fresh)
         self._traffic, self.active = traffic, self.active.copy()
-        self.active[worlds] = fresh.present
+        self.active[worlds], self.waiting[worlds] = active, fresh.cooperative ^ active
         return observation
 
     def abandon(self, worlds: Array) -> None:
         """End every flight in some worlds."""
-        self.traffic._moment.aircraft["flying"][worlds] = self.active[worlds] = False
+        self.traffic._moment.aircraft["flying"][worlds] = False
+        self.active[worlds] = self.waiting[worlds] = False
 
     def step(self, actions: Any) -> Step:
-        before, acting = self.traffic._settled(), self.active
+        before, acting, waiting = self.traffic._settled(), self.active, self.waiting
         commands = self.pilot(before, actions, acting)
         episodes, moment = before._episodes, before._moment
         left_s = np.maximum(self._stop_s - moment.time_s, 0)
+        if self.has_waiting or self.task.source.has_uncooperative:
+            left_s *= self.live.any(axis=1)
+            if (others := before.flying & ~before.cooperative & (left_s > 0)[:, None]).any():
+                commands[others, 0] = compass_deg(
+                    before.heading_for(before.route_bearing_deg)[others]
+                )
         seconds = np.minimum(left_s, episodes.rules.decision_interval_s)
         moment, track = episodes.advance(moment, commands, seconds, self._fly)
-        traffic = Traffic(episodes, moment, before)
+        traffic, has_time = Traffic(episodes, moment, before), (seconds < left_s)[:, None]
+        flown = acting | (waiting & traffic.in_step) if self.has_waiting else acting
         reward_terms = self.rewarder(traffic, acting)
-        observation = self.observer(traffic, acting)
-        continuing = acting & traffic.flying
-        active = continuing & (seconds < left_s)[:, None]
-        self._traffic, self.active = traffic, active
+        observation = self._observe(traffic, flown)
+        continuing = flown & traffic.flying
+        active = continuing & has_time
+        terminated, truncated = flown ^ continuing, continuing ^ active
+        if self.has_waiting:
+            truncated |= waiting & ~flown & ~has_time
+            waiting = waiting & ~flown & has_time
+        self._traffic, self.active, self.waiting = traffic, active, waiting
         reward = np.add.reduce(reward_terms)
-        terminated, truncated = acting ^ continuing, continuing ^ active
-        return Step(observation, reward, terminated, truncated, reward_terms, track)
+        return Step(observation, reward, terminated, truncated, reward_terms, commands, track)
 
     @functools.cached_property
     def _state_observer(self) -> Observer:

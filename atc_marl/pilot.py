@@ -48,20 +48,22 @@ class Pilot:
             raise InputError(f"{self.space} takes whole numbers, not {fractional[0]}.")
         return values.astype(np.intp) if self._is_whole else values
 
-    def __call__(self, traffic: Traffic, actions: Any, active: Array) -> tuple[Array, Array]:
-        """The heading and the CAS that each aircraft selects."""
+    def __call__(self, traffic: Traffic, actions: Any, active: Array) -> Array:
+        """[worlds, aircraft, (heading_deg, cas_mps, altitude_m)], with NaN for no change."""
         result = self._scheme(traffic, self._cleaned(actions, active))
-        heading_deg, cas_mps = np.empty(active.shape), np.empty(active.shape)
+        commands = np.empty((*active.shape, 3))
         try:
-            heading_deg[:], cas_mps[:] = result
+            commands[..., 0], commands[..., 1], *vertical = result
+            if vertical:
+                (commands[..., 2],) = map(traffic.allowed_altitude_m, vertical)
         except (TypeError, ValueError):
             raise InputError(
-                f"The action scheme {self.name!r} must return (heading_deg, cas_mps), each of "
-                f"shape [worlds, aircraft] = {active.shape}."
+                f"The action scheme {self.name!r} must return (heading_deg, cas_mps), or those and "
+                f"altitude_m, each of shape [worlds, aircraft] = {active.shape}."
             ) from None
-        if not _settle(heading_deg, cas_mps, active):
-            require_finite("action scheme", self.name, np.dstack([heading_deg, cas_mps]), active)
-        return heading_deg, cas_mps
+        if not _settle(commands, bool(vertical), active):
+            require_finite("action scheme", self.name, commands[..., : 2 + len(vertical)], active)
+        return commands
 
 
 @kernel
@@ -77,14 +79,19 @@ def _clip(values: Array, limits: Array, is_whole: bool, active: Array) -> bool:
 
 
 @kernel
-def _settle(heading_deg: Array, cas_mps: Array, active: Array) -> bool:
+def _settle(commands: Array, has_altitude: bool, active: Array) -> bool:
     """Bring commands into BlueSky's ranges, or return False at one that is not finite."""
     for w, i in np.ndindex(active.shape):
-        if math.isfinite(heading_deg[w, i]) and math.isfinite(cas_mps[w, i]):
-            heading_deg[w, i] = compass_deg(heading_deg[w, i])
-            cas_mps[w, i] = clamp(cas_mps[w, i], MIN_CAS_MPS, MAX_CAS_MPS)
-        elif active[w, i]:
-            return False
+        heading_deg, cas_mps, altitude_m = commands[w, i, 0], commands[w, i, 1], commands[w, i, 2]
+        if not active[w, i]:
+            heading_deg = cas_mps = altitude_m = np.nan
+        elif math.isfinite(heading_deg + cas_mps + (altitude_m if has_altitude else 0.0)):
+            heading_deg, cas_mps = (
+                compass_deg(heading_deg),
+                clamp(cas_mps, MIN_CAS_MPS, MAX_CAS_MPS),
+            )
         else:
-            heading_deg[w, i], cas_mps[w, i] = 0.0, MIN_CAS_MPS
+            return False
+        commands[w, i, 0], commands[w, i, 1] = heading_deg, cas_mps
+        commands[w, i, 2] = altitude_m if has_altitude else np.nan
     return True

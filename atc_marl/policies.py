@@ -23,6 +23,7 @@ def interface_of(engine: Engine) -> dict[str, Any]:
         "observations": [[name, list(shape)] for name, shape in engine.observer.layout.items()],
         "action": [engine.pilot.name, list(engine.pilot.shape)],
         "decision_interval_s": rules.decision_interval_s,
+        "scale": rules.scale,
     }
 
 
@@ -58,15 +59,21 @@ class Policy:
 PolicyLike = AnyPath | Policy | Callable[[Array], Any]
 
 
+def variant(env: str, preset: str | None) -> str:
+    """The name that a pretrained policy is shipped under."""
+    return env if preset is None else f"{env}-{preset}"
+
+
 def load_policy(policy: PolicyLike = "pretrained", env: Any = "sector") -> Policy:
     """A controller by name, the "pretrained" policy, a run folder, a policy file or a function.
 
     `env` is an environment's name, or an environment to check the policy against.
     """
-    name = env if isinstance(env, str) else env.unwrapped.engine.task.name
-    loaded = _load(policy, name)
-    if not isinstance(env, str):
-        loaded.check(env)
+    if isinstance(env, str):
+        return _load(policy, env)
+    task = env.unwrapped.engine.task
+    loaded = _load(policy, variant(task.name, task.preset))
+    loaded.check(env)
     return loaded
 
 

@@ -11,6 +11,7 @@ from atc_marl.traffic.rules import Rules
 @dataclass(frozen=True)
 class Task:
     name: str
+    preset: str | None
     source: ScenarioSource
     rules: Rules
     action: str | ActionScheme

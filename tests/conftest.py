@@ -15,6 +15,6 @@ def backend(request):
     return request.param
 
 
-@pytest.fixture(params=["waypoint", "conflict", "sector"])
+@pytest.fixture(params=["waypoint", "conflict", "sector", "routes", "urban"])
 def name(request):
     return request.param

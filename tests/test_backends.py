@@ -60,7 +60,7 @@ def test_compiled_stays_within_a_metre_for_every_type_and_altitude():
         fresh = generator.uniform([0, 2], [360, 260], actions.shape)
         actions = np.where(generator.random(actions.shape) < 0.2, fresh, actions)
         stock, twin = (engine.step(actions).track for engine in engines)
-        assert distance_nm(*stock.T, *twin.T).max() * 1852 < 1
+        assert distance_nm(*stock.T[:2], *twin.T[:2]).max() * 1852 < 1
     assert engines[0].traffic.time_s.min() == 3000
     for field in ("altitude_m", "cas_mps", "heading_deg"):
         stock, twin = (getattr(engine.traffic, field) for engine in engines)

@@ -18,7 +18,7 @@ from helpers import scenario
         ({"name": "waypoint", "n_aircraft": 3}, "waypoint option 'n_aircraft'"),
         ({"backend": "numba"}, "backend 'numba'"),
         ({"render_mode": "ansi"}, "render_mode 'ansi'"),
-        ({"preset": "navarro2021"}, "sector has none"),
+        ({"preset": "navarro2021"}, "preset 'navarro2021'. Known: 3d"),
         ({"name": "conflict", "preset": "navarro"}, "Did you mean 'navarro2021'"),
         ({"action": "steer"}, "action 'steer'"),
         ({"action": 3}, "a name or a function"),

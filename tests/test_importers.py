@@ -67,9 +67,9 @@ def test_scn_spellings(read):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("00:00:00>WIND 52 4 270 50", "WIND.*not supported"),
-        ("00:00:00>KL1 ALT FL200", "ALT.*not supported"),
-        ("00:05:00>CRE KL2 A320 52 4 0 1000 200", "at 300 s"),
+        ("00:00:00>WIND 52 4 FL100 270 50 FL200 280 60", "WIND.*not supported"),
+        ("00:00:00>KL1 BANK 60", "BANK.*not supported"),
+        ("00:05:00>MOVE KL1 53 4", "only when it enters"),
         ("00:00:00>CRE KL1 A320 52 4 0 1000 200", "already exists"),
         ("00:00:00>CRE KL2 B747 52 4 0 1000 200", "'B747'. Did you mean 'B74"),
         ("00:00:00>CRE KL2 A320 52'x 4 0 1000 200", "52'x"),
@@ -103,11 +103,21 @@ def test_scn_runs_no_code_and_writes_no_file(read, tmp_path, command):
 
 
 def test_scn_reports_what_it_leaves_out(read):
-    commands = ["CRE A1 A320 52 4 0 1000 200", "RESO MVP", "ADDWPT A1 53 4", "ADDWPT A1 54 5"]
-    high = "POLYALT HIGH FL300 FL200 52 4 52 5 53 5"
-    with pytest.warns(LeftOutWarning, match=r"(?s)RESO.*line 2.*last waypoint.*line 1.*HIGH"):
-        (found,) = read("a.scn", at_start(*commands, high))
-    assert (found.aircraft[0].goal_latlon, found.areas) == ((54, 5), ())
+    commands = ["CRE A1 A320 52 4 0 1000 200", "RESO MVP", "ADDWPT A1 53 4 FL100", "A1 ALT FL90"]
+    with pytest.warns(LeftOutWarning, match=r"(?s)RESO.*line 2.*ALT.*line 4.*altitudes.*line 1"):
+        read("a.scn", at_start(*commands))
+
+
+def test_scn_keeps_entry_times_routes_heights_and_wind(read):
+    later = ["CRE A2 A320 51 4 0 1000 200", "ADDWPT A2 53 4", "ADDWPT A2 53 5", "ADDWPT A2 54 5"]
+    start = ["CRE A1 A320 50 4 0 1000 200", "POLYALT HIGH FL300 FL200 52 4 52 5 53 5"]
+    text = at_start(*start, "WIND 52 4 270 50") + "".join(f"01:05:07>{line}\n" for line in later)
+    (found,) = read("a.scn", text)
+    first, second = found.aircraft
+    assert (first.entry_time_s, second.entry_time_s) == (0, 3907)
+    assert (second.waypoints_latlon, second.goal_latlon) == (((53, 4), (53, 5)), (54, 5))
+    assert found.areas[0].band_m == pytest.approx((20_000 * FT, 30_000 * FT))
+    assert (found.wind_from_deg, found.wind_mps) == pytest.approx((270, 50 * KT))
 
 
 @needs_shared
@@ -241,7 +251,7 @@ def test_a_flight_list_as_spreadsheets_save_it(read, text):
         ("250", "nan", "line 2: cas_kt 'nan' is not a number"),
         ("250", "", "line 2: the cas is missing"),
         ("53,", ",", "line 2: a flight needs goal_lat_deg"),
-        ("goal_lon_deg", "entry_time_s", "line 2: every aircraft starts at 0 s"),
+        ("goal_lon_deg", "waypoints", "line 2: .*not latitudes and longitudes"),
         ("A320", "A3200", "line 2: Unknown aircraft type"),
         ("10000", "10,000", "line 2: it has 9 cells"),
         ("52.125,-4.5,53,-4.5,250,10000", "52,4,53,4,250,10.000", "line 2: .*thousands separator"),
@@ -250,6 +260,76 @@ def test_a_flight_list_as_spreadsheets_save_it(read, text):
 def test_bad_flight_lists(read, old, new, cause):
     with pytest.raises(InputError, match=cause):
         read("a.csv", CLEAN.replace(old, new))
+
+
+def flights_entering(*times):
+    rows = (f'A{k},A320,0,0,90,100,1000,"{time}"\n' for k, time in enumerate(times))
+    return "callsign,type,lat,lon,heading_deg,cas_mps,altitude_m,Entry time\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("0", "5400"),
+        ("", "5 400"),
+        ("11:00", "12:30"),
+        ("11:00:00 AM", "12:30:00 pm"),
+        ("03/01/2027 9:15", "03/01/2027 10:45"),
+        ("2027-01-31T23:00:00Z", "2027-02-01 00:30"),
+    ],
+)
+def test_entry_times_in_any_spelling(read, times):
+    (found,) = read("a.csv", flights_entering(*times))
+    assert [craft.entry_time_s for craft in found.aircraft] == [0, 5400]
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (("23:50", "00:10"), "cross midnight"),
+        (("01/02/2027 23:50", "02/02/2027 00:10"), "several days"),
+        (("10:00", "300"), "only some"),
+        (("10:61", "10:00"), "line 2: .*not a time"),
+        (("0", "5,400"), "thousands separator"),
+        (("0", "-5"), "entry_time_s"),
+    ],
+)
+def test_unclear_entry_times(read, times, cause):
+    with pytest.raises(InputError, match=cause):
+        read("a.csv", flights_entering(*times))
+
+
+@pytest.mark.parametrize("cell", ["1.5 2; 3 -4", '"(1.5, 2), (3, -4)"', "1.5N 2E / 3N 4W"])
+def test_a_route_column_ends_at_the_goal(read, cell):
+    header = "callsign,type,lat,lon,cas_mps,altitude_m,cooperative,route\n"
+    (found,) = read("a.csv", f"{header}A,A320,0,2,100,900,,1 1\nB,A320,0,2,100,900,No,{cell}")
+    craft = found.aircraft[1]
+    assert (craft.waypoints_latlon, craft.goal_latlon) == (((1.5, 2),), (3, -4))
+    assert (craft.heading_deg, craft.cooperative) == (0, False)
+
+
+def test_buildings_from_geojson_keep_their_heights_and_get_drones(tmp_path):
+    tags = [{"height": "85 m"}, {"building": "yes", "building:levels": 10}, {"Height_ft": 100}]
+    tags += [{"building": "yes"}, {"kind": "no-fly", "floor_m": 50}]
+    blocks = [shapely.box(0.004 * k, 0, 0.004 * k + 0.001, 0.001) for k in range(5)]
+    (path := tmp_path / "city.geojson").write_text(collection(*zip(tags, blocks, strict=True)))
+    env = atc_marl.make_env("urban", scenarios=path, backend="compiled")
+    _, infos = env.reset(seed=0)
+    bands_m = [(0, 85), (0, 30), (0, 30.48), (0, np.inf), (50, np.inf)]
+    np.testing.assert_allclose([area.band_m for area in env.scenario.areas], bands_m)
+    assert (len(infos), sum(info["safety_events"] for info in infos.values())) == (20, 0)
+    assert env.traffic.goal_distance_nm.max() < 1
+
+
+def test_a_network_from_geojson_lines(tmp_path):
+    lines = [[(4, 52), (5, 52), (6, 53)], [(5, 51), (5, 53)]]
+    (path := tmp_path / "net.geojson").write_text(
+        collection(*(({}, shapely.LineString(p)) for p in lines))
+    )
+    env = atc_marl.make_env("routes", airways=path, backend="compiled")
+    env.reset(seed=0)
+    flown = {(a.start_latlon, *a.waypoints_latlon, a.goal_latlon) for a in env.scenario.aircraft}
+    assert flown == {((52, 4), (52, 5), (53, 6)), ((51, 5), (53, 5))}
 
 
 def test_a_scenario_column_groups_flights_and_a_heading_stands_for_a_goal(read):

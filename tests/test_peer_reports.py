@@ -204,11 +204,14 @@ def steering(offset_deg, until_nm=0.0):
 
 
 def test_arriving_out_earns_retreating_loitering_and_circling(name):
+    distance_nm = 1 if name == "urban" else 15
+
     def circling(env):
         return {agent: command + np.array([60, 0]) for agent, command in holding(env).items()}
 
     def earned(choose):
-        ahead = scenario(((0, 0), (0, 15)))
+        drone = {"type": "M600", "cas_mps": 15, "altitude_m": 90} if name == "urban" else {}
+        ahead = scenario(((0, 0), (0, distance_nm)), **drone)
         env = atc_marl.make_env(name, backend="compiled", scenarios=ahead, action="command")
         env.reset()
         return play(env, choose)[0]
@@ -216,7 +219,7 @@ def test_arriving_out_earns_retreating_loitering_and_circling(name):
     arriving, slowly, retreating = (earned(steering(*how)) for how in [(0,), (40,), (180,)])
     assert arriving["arrived"] == slowly["arrived"] == 1
     assert arriving["return"] > slowly["return"] > retreating["return"]
-    for choose in (steering(0, until_nm=9), circling):
+    for choose in (steering(0, until_nm=0.6 * distance_nm), circling):
         idle = earned(choose)
         assert not idle["arrived"]
         assert idle["return"] < slowly["return"]

@@ -53,6 +53,15 @@ def test_the_picture_marks_violations_only_once_they_happen(render):
     assert width == 2 * height
 
 
+@pytest.mark.parametrize("suffix", ["png", "html", "kml", "geojson", "csv", "scn"])
+def test_an_episode_that_ends_before_everyone_has_entered(tmp_path, suffix):
+    out = tmp_path / f"flight.{suffix}"
+    atc_marl.render("routes", "route", out=out, backend="compiled", time_limit_s=240)
+    if suffix not in ("png", "html"):
+        assert ("AC02" in out.read_text(), "AC29" in out.read_text()) == (True, False)
+    assert out.stat().st_size > 1000
+
+
 def test_a_gif_moves(render):
     with Image.open(render("flight.gif", second=20)) as gif:
         assert gif.n_frames == 21
@@ -69,9 +78,10 @@ def test_rgb_array_follows_the_episode_and_forgets_it_at_a_reset(render):
     np.testing.assert_array_equal(env.render(), first)
 
 
-def test_drawn_violations_are_the_scored_ones():
+@pytest.mark.parametrize("options", [{}, {"preset": "3d", "entry_spread_s": 300, "n_agents": 8}])
+def test_drawn_violations_are_the_scored_ones(options):
     direct = atc_marl.load_policy("direct")
-    engine = atc_marl.make_env(backend="compiled", **direct.options).engine
+    engine = atc_marl.make_env(backend="compiled", **direct.options, **options).engine
     for recording in fly(engine, direct, np.arange(10), record=True).recordings:
         violations = Scene(recording).violations
         for i, flight in enumerate(recording.flights):
@@ -108,8 +118,19 @@ def test_spreadsheets_get_text_and_no_formula(render, tmp_path):
         assert names == {*CALLSIGNS, "'=1+1"} - {"=1+1"}
 
 
-def test_stock_bluesky_replays_the_scn_along_the_same_tracks(render, tmp_path):
-    options = {"policy": "mvp", "decision_interval_s": 7}
+def weave(observations):
+    return np.sin(40 * observations[:, [5, 6, 7]])
+
+
+WIDER = {"wind_mps": 30, "entry_spread_s": 100, "pilot_delay_s": 10, "n_agents": 3}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"policy": "mvp"}, {"policy": weave, "action": "continuous_3d", "time_limit_s": 300, **WIDER}],
+)
+def test_stock_bluesky_replays_the_scn_along_the_same_tracks(render, options):
+    options = options | {"decision_interval_s": 7}
     path, tracks = render("flight.scn", **options), render("flight.csv", **options)
     assert not any("QUIT" in line for line in path.read_text().splitlines() if line[0] != "#")
     run_python(f"""
@@ -123,11 +144,12 @@ def test_stock_bluesky_replays_the_scn_along_the_same_tracks(render, tmp_path):
         seen = {{}}
         while bs.traf.ntraf or not seen:
             bs.sim.step()
-            for name, lat, lon in zip(bs.traf.id, bs.traf.lat, bs.traf.lon):
-                seen[int(name[2:]), bs.sim.simt] = lat, lon
+            for name, lat, lon, altitude_m in zip(bs.traf.id, bs.traf.lat, bs.traf.lon, bs.traf.alt):
+                seen[int(name[2:]), bs.sim.simt] = lat, lon, altitude_m
         assert len(seen) == len(rows) - 4 > 500
-        for row in filter(lambda row: row["time_s"] != "0", rows):
-            lat, lon = seen[int(row["agent"][9:]), int(row["time_s"])]
+        for row in (row for last, row in zip(rows, rows[1:]) if last["agent"] == row["agent"]):
+            lat, lon, altitude_m = seen[int(row["agent"][9:]), int(row["time_s"])]
+            assert abs(altitude_m - float(row["altitude_m"])) < 0.1
             assert abs(lat - float(row["lat_deg"])) < 1e-6
             assert abs((lon - float(row["lon_deg"]) + 180) % 360 - 180) < 1e-6
     """)

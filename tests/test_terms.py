@@ -115,7 +115,8 @@ def pinned_run(name, backend):
     values = []
     for step in range(6):
         numbers = {agent: 7 * step + 5 * k for k, agent in enumerate(env.agents)}
-        actions = {a: n % 48 if name == "sector" else [np.sin(n)] for a, n in numbers.items()}
+        choices = getattr(env.engine.pilot.space, "n", None)
+        actions = {a: n % choices if choices else [np.sin(n)] for a, n in numbers.items()}
         observations, rewards, *_ = env.step(actions)
         positions = 100 * np.r_[env.traffic.lat_deg[0], env.traffic.lon_deg[0]]
         values += [*observations.values(), list(rewards.values()), positions]

@@ -7,6 +7,7 @@ import numpy as np
 from atc_marl.backends.atmosphere import Air, air_at, cas_to_tas, tas_to_cas
 from atc_marl.backends.performance import performance_table
 from atc_marl.backends.thrust import APPROACH, GROUND, flight_phase, max_acceleration_mps2
+from atc_marl.backends.wind import AIRBORNE_M, crab_deg, crosswind_mps
 from atc_marl.compute import Array, Record, helper, kernel, over_worlds
 from atc_marl.geometry.plane import clamp
 from atc_marl.geometry.sphere import compass_deg
@@ -16,8 +17,8 @@ _VERTICAL_ACCELERATION_MPS2 = 300 * MPS_PER_FPM
 _RAD_PER_M = 1 / EARTH_RADIUS_M
 
 
-def fly(aircraft: Array, seconds: Array, track: Array) -> None:
-    over_worlds(_fly_worlds, aircraft.shape, aircraft, seconds, track, performance_table())
+def fly(aircraft: Array, track: Array) -> None:
+    over_worlds(_fly_worlds, aircraft.shape, aircraft, track, performance_table())
 
 
 @helper
@@ -105,21 +106,29 @@ def _rotated(sine: float, cosine: float, angle_rad: float) -> tuple[float, float
 
 
 @helper
-def _fly_aircraft(craft: Record, model: Record, seconds: int, track: Array) -> None:
+def _fly_aircraft(craft: Record, model: Record, track: Array) -> None:
     air = air_at(craft.altitude_m)
     target_altitude_m = _target_altitude_m(craft, model)
     target_tas_mps = _target_tas_mps(craft, model, air)
-    target_heading_deg = compass_deg(craft.selected_heading_deg)
+    target_heading_deg = track_deg = compass_deg(craft.selected_track_deg)
+    is_windy = craft.wind_east_mps != 0 or craft.wind_north_mps != 0
+    across_mps = crosswind_mps(craft, track_deg) if is_windy else 0.0
     turn_deg_mps = math.degrees(GRAVITY_MPS2 * math.tan(model.bank_rad))
     lat_deg, lon_deg, heading_deg = craft.lat_deg, craft.lon_deg, craft.heading_deg
     east, north = math.sin(math.radians(heading_deg)), math.cos(math.radians(heading_deg))
     sin_lat, cos_lat = math.sin(math.radians(lat_deg)), math.cos(math.radians(lat_deg))
-    track[0, 0], track[0, 1] = lat_deg, lon_deg
-    for second in range(1, seconds + 1):
+    first_s, last_s = craft.first_s, craft.last_s
+    track[first_s, 0], track[first_s, 1], track[first_s, 2] = lat_deg, lon_deg, craft.altitude_m
+    for second in range(first_s + 1, last_s + 1):
+        wind_east_mps = wind_north_mps = 0.0
+        if is_windy:
+            target_heading_deg = compass_deg(track_deg + crab_deg(across_mps, craft.tas_mps))
+            if craft.altitude_m > AIRBORNE_M:
+                wind_east_mps, wind_north_mps = craft.wind_east_mps, craft.wind_north_mps
         is_level = craft.altitude_m == target_altitude_m and craft.vertical_speed_mps == 0
         climb_mps = 0.0 if is_level else _target_climb_mps(craft, model, air)
         _change_speed(craft, model, air, target_tas_mps)
-        if second == seconds:
+        if second == last_s:
             craft.cas_mps = tas_to_cas(craft.tas_mps, air)
         if heading_deg != target_heading_deg:
             turn_deg = compass_deg(target_heading_deg - heading_deg + 180) - 180
@@ -134,20 +143,18 @@ def _fly_aircraft(craft: Record, model: Record, seconds: int, track: Array) -> N
             _change_altitude(craft, target_altitude_m, climb_mps)
             air = air_at(craft.altitude_m)
             target_tas_mps = _target_tas_mps(craft, model, air)
-        step_rad = craft.tas_mps * _RAD_PER_M
-        sin_lat, cos_lat = _rotated(sin_lat, cos_lat, step_rad * north)
-        lat_deg += math.degrees(step_rad * north)
-        lon_deg += math.degrees(step_rad * east / cos_lat)
-        track[second, 0], track[second, 1] = lat_deg, lon_deg
+        north_rad = (craft.tas_mps * north + wind_north_mps) * _RAD_PER_M
+        sin_lat, cos_lat = _rotated(sin_lat, cos_lat, north_rad)
+        lat_deg += math.degrees(north_rad)
+        lon_deg += math.degrees((craft.tas_mps * east + wind_east_mps) * _RAD_PER_M / cos_lat)
+        track[second, 0], track[second, 1], track[second, 2] = lat_deg, lon_deg, craft.altitude_m
     craft.lat_deg, craft.lon_deg, craft.heading_deg = lat_deg, lon_deg, heading_deg
 
 
 @kernel
-def _fly_worlds(
-    first: int, last: int, aircraft: Array, seconds: Array, track: Array, models: Array
-) -> None:
+def _fly_worlds(first: int, last: int, aircraft: Array, track: Array, models: Array) -> None:
     for w in range(first, last):
         for i in range(aircraft.shape[1]):
             craft = aircraft[w, i]
-            if craft.flying:
-                _fly_aircraft(craft, models[craft.type_index], seconds[w], track[w, i])
+            if craft.flying and craft.first_s <= craft.last_s:
+                _fly_aircraft(craft, models[craft.type_index], track[w, i])

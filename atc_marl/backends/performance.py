@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence
 from operator import attrgetter
 
 import numpy as np
@@ -75,16 +76,18 @@ def cas_envelope_mps(type_indices: Array, altitude_m: Array) -> tuple[Array, Arr
     return np.clip(low, MIN_CAS_MPS, high), high
 
 
-def require_flyable(aircraft_type: str, cas_mps: float, altitude_m: float) -> None:
-    index = type_index(aircraft_type)
-    ceiling_m = performance_table()["ceiling_m"][index]
-    if altitude_m > ceiling_m:
+def starting_cas_mps(types: Sequence[str], altitudes_m: Sequence[float], cas_mps: float) -> Array:
+    """[type, altitude]: the CAS, which some type must be able to hold, within each envelope."""
+    indices, top_m = np.array([type_index(name) for name in types]), max(altitudes_m)
+    for name, ceiling_m in zip(types, performance_table()["ceiling_m"][indices], strict=True):
+        if top_m > ceiling_m:
+            raise InputError(
+                f"altitude_m={top_m:g} is above the {name}'s ceiling, {ceiling_m:.0f} m."
+            )
+    low, high = cas_envelope_mps(indices[:, None], np.array(altitudes_m))
+    if not ((low <= cas_mps) & (cas_mps <= high)).any():
         raise InputError(
-            f"altitude_m={altitude_m:g} is above the {aircraft_type}'s ceiling, {ceiling_m:.0f} m."
+            f"cas_mps={cas_mps:g} is outside the {types[0]}'s envelope at {altitudes_m[0]:g} m, "
+            f"which is {low[0, 0]:.1f} to {high[0, 0]:.1f} m/s."
         )
-    low, high = cas_envelope_mps(np.array(index), np.array(altitude_m))
-    if not low <= cas_mps <= high:
-        raise InputError(
-            f"cas_mps={cas_mps:g} is outside the {aircraft_type}'s envelope at {altitude_m:g} m, "
-            f"which is {low:.1f} to {high:.1f} m/s."
-        )
+    return np.asarray(np.clip(cas_mps, low, high))

@@ -10,7 +10,8 @@ from typer import Argument, Option
 from atc_marl.errors import InputError, choose
 
 Env = Annotated[
-    str, Argument(metavar="ENV", help="waypoint, conflict, sector or a TOML task file.")
+    str,
+    Argument(metavar="ENV", help="waypoint, conflict, sector, routes, urban or a TOML task file."),
 ]
 Policies = Annotated[
     list[str] | None,

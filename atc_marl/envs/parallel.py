@@ -32,9 +32,9 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
             "render_fps": RENDER_FPS,
             "is_parallelizable": True,
         }
-        self.possible_agents = [f"aircraft_{i}" for i in range(engine.task.source.max_aircraft)]
+        self._slots = {f"aircraft_{slot}": slot for slot in engine.task.source.agent_slots}
+        self.possible_agents = list(self._slots)
         self.agents: list[str] = []
-        self._slots = {agent: slot for slot, agent in enumerate(self.possible_agents)}
         self.observation_spaces = dict.fromkeys(self.possible_agents, engine.observer.space)
         # Separate objects, so that each agent's sampling can be seeded on its own.
         self.action_spaces = {agent: copy.copy(engine.pilot.space) for agent in self._slots}
@@ -78,11 +78,10 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
             seeds = self._next_seeds
         self._next_seeds = source.following(seeds, 1)
         observation = self.engine.reset(seeds)[0]
-        slots = np.flatnonzero(self.engine.active).tolist()
-        self.agents = [self.possible_agents[slot] for slot in slots]
+        self.agents = self._live(self.possible_agents)
         if self._display:
             self._display.after_reset(self.engine)
-        no_reward = np.zeros((len(self._breakdown), 1, len(self._slots)))
+        no_reward = np.zeros((len(self._breakdown), *self.engine.active.shape))
         return self._by_agent(self.agents, observation), self._infos(self.agents, no_reward)
 
     def step(
@@ -94,8 +93,7 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
         if not agents:
             return {}, {}, {}, {}, {}
         step = self.engine.step(joint)
-        active = self.engine.active[0].tolist()
-        self.agents = [agent for agent in agents if active[self._slots[agent]]]
+        self.agents = self._live(agents)
         if self._display:
             self._display.after_step(step)
         return (
@@ -106,15 +104,21 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
             self._infos(agents, step.reward_terms),
         )
 
+    def _live(self, agents: list[str]) -> list[str]:
+        live = self.engine.live[0].tolist()
+        return [agent for agent in agents if live[self._slots[agent]]]
+
     def _joint_action(self, actions: Mapping[str, Any]) -> Array:
         if not isinstance(actions, Mapping):
             raise InputError(f"step() takes a dict from agent to action, not {actions!r:.60}.")
         if not actions.keys() <= self._slots.keys():
             raise unknown("agent", (actions.keys() - self._slots.keys()).pop(), self._slots)
         shape = self.engine.pilot.shape
-        joint = np.zeros((1, len(self._slots), *shape))
-        row = joint[0]
-        for agent in self.agents:
+        joint = np.zeros(self.engine.active.shape + shape)
+        row, acting = joint[0], self.agents
+        if self.engine.has_waiting:
+            acting = [agent for agent in acting if self.engine.active[0, self._slots[agent]]]
+        for agent in acting:
             action = actions.get(agent)
             is_whole_number = not shape and isinstance(action, _WHOLE_NUMBER)
             row[self._slots[agent]] = action if is_whole_number else self._checked(agent, action)
@@ -143,12 +147,12 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
     def _infos(self, agents: list[str], reward_terms: Array) -> Infos:
         names: tuple[str, ...]
         names, rows = SCORE_NAMES, self.engine.traffic.scores[0].tolist()
-        if self._breakdown:
-            names = (*names, *self._breakdown)
-            rows = [
-                (*row, *terms)
-                for row, terms in zip(rows, reward_terms[:, 0].T.tolist(), strict=True)
-            ]
+        more = dict(zip(self._breakdown, reward_terms, strict=False)) if self._breakdown else {}
+        if self.engine.has_waiting:
+            more["waiting"] = self.engine.waiting.astype(int)
+        if more:
+            names, columns = (*names, *more), [values[0].tolist() for values in more.values()]
+            rows = [(*row, *extra) for row, *extra in zip(rows, *columns, strict=True)]
         return {agent: dict(zip(names, rows[self._slots[agent]], strict=True)) for agent in agents}
 
     def state(self) -> Array:

@@ -109,7 +109,7 @@ class AtcVectorEnv(VectorEnv[Array, Array, Array]):
             self._next_seeds[ended] = engine.task.source.following(seeds, self.num_envs)
             chosen = self.choose_seeds(seeds) if self.choose_seeds else seeds
             step.observation[ended] = engine.restart(ended, chosen)
-            info["active"] = engine.active.copy()
+            info["active"], info["waiting"] = engine.active.copy(), engine.waiting.copy()
         return step.observation, step.reward, step.terminated, step.truncated, info
 
     def _info(self, reward_terms: Array) -> dict[str, Any]:
@@ -117,10 +117,11 @@ class AtcVectorEnv(VectorEnv[Array, Array, Array]):
         scores = engine.traffic.scores.view(np.int32).reshape(*engine.active.shape, -1).copy()
         return {
             "active": engine.active.copy(),
-            "present": engine.traffic.present.copy(),
+            "waiting": engine.waiting.copy(),
+            "present": engine.traffic.cooperative.copy(),
             "seed": engine.seeds,
             "final_obs": np.empty(self.num_envs, object),
-            "_final_obs": ~engine.active.any(axis=1),
+            "_final_obs": ~engine.live.any(axis=1),
             **{name: scores[..., column] for column, name in enumerate(SCORE_NAMES)},
             **dict(zip(self._breakdown, reward_terms, strict=False)),
         }

@@ -89,8 +89,8 @@ class Report:
         for episode, seed in enumerate(self.results[0].seeds.tolist()):
             scenario = self.source.scenario(seed)
             for result in self.results:
-                for slot, craft in enumerate(scenario.aircraft):
-                    names = (scenario.name, f"aircraft_{slot}", craft.callsign)
+                for slot in np.flatnonzero(result.present[episode]):
+                    names = (scenario.name, f"aircraft_{slot}", scenario.aircraft[slot].callsign)
                     yield [
                         result.policy,
                         episode,
@@ -154,7 +154,7 @@ def evaluate(
     `ray` is "local" or a cluster's address, to fly batches of episodes as Ray tasks.
     """
     env, options, _ = expand(env, options)
-    policies = load_policies(policy, env)
+    policies = load_policies(policy, env, options)
     if flights and len(policies) > 1:
         raise InputError("A flight log holds the flights of one policy, but several were given.")
     engines = engines_for(env, policies, backend, options)

@@ -13,7 +13,7 @@ from atc_marl.recording import Recorder, Recording
 
 # BlueSky's cost per aircraft is near its lowest with this many in its table.
 _AIRCRAFT_PER_BATCH = 5000
-# A recording keeps every second, 16 bytes for each aircraft.
+# A recording keeps every second, 24 bytes for each aircraft.
 _RECORDED_SECONDS_PER_BATCH = 15_000_000
 
 
@@ -25,6 +25,8 @@ class Flown(NamedTuple):
 
 def _actions(engine: Engine, policy: Policy, observation: Array) -> Array:
     rows = observation[engine.active]
+    if not len(rows):  # all have left or are yet to enter
+        return np.zeros(engine.active.shape + engine.pilot.shape)
     chosen, shape = np.asarray(policy.act(rows)), (len(rows), *engine.pilot.shape)
     if chosen.shape != shape and not chosen.size == len(rows) == np.prod(shape):
         raise InputError(
@@ -59,8 +61,8 @@ def fly(
         step = engine.step(_actions(engine, policy, observation))
         if record:
             recorder.add(step)
-        observation, still_running = step.observation, int(engine.active.any(axis=1).sum())
+        observation, still_running = step.observation, int(engine.live.any(axis=1).sum())
         on_finished(running - still_running)
         running = still_running
     recordings = map(recorder.recording, range(len(seeds) if record else 0))
-    return Flown(engine.traffic.scores, engine.traffic.present, recordings)
+    return Flown(engine.traffic.scores, engine.traffic.cooperative, recordings)

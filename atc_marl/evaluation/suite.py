@@ -8,9 +8,15 @@ import numpy as np
 
 from atc_marl.compute import Array
 from atc_marl.engine import Engine
-from atc_marl.envs.tasks import POLICY_OPTIONS, generator_options, make_task
+from atc_marl.envs.tasks import (
+    CONDITIONS,
+    POLICY_OPTIONS,
+    generator_options,
+    make_task,
+    with_preset,
+)
 from atc_marl.errors import InputError
-from atc_marl.policies import Policy, PolicyLike, load_policy
+from atc_marl.policies import Policy, PolicyLike, load_policy, variant
 from atc_marl.scenarios.seeds import suite_seeds
 from atc_marl.scenarios.sources import ScenarioList
 from atc_marl.terms import numbered
@@ -19,12 +25,14 @@ DEFAULT_EPISODES = 1000
 MAX_EPISODES = 1_000_000
 
 
-def load_policies(policy: PolicyLike | Sequence[PolicyLike], env: str) -> list[Policy]:
+def load_policies(
+    policy: PolicyLike | Sequence[PolicyLike], env: str, options: Mapping[str, Any]
+) -> list[Policy]:
     """One policy or several, with names that tell them apart."""
     listed: Sequence[Any] = policy if isinstance(policy, list | tuple) else [policy]
     if not listed:
         raise InputError("The list of policies is empty.")
-    policies = [load_policy(each, env) for each in listed]
+    policies = [load_policy(each, variant(env, options.get("preset"))) for each in listed]
     names = numbered([each.name for each in policies])
     return [replace(each, name=name) for each, name in zip(policies, names, strict=True)]
 
@@ -33,13 +41,14 @@ def _world_options(
     env: str, policies: Sequence[Policy], given: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The traffic and rules that the policies were trained on, where the caller does not say."""
-    settled = (
-        POLICY_OPTIONS | given.keys() | (generator_options(env) if "scenarios" in given else set())
-    )
+    settled = POLICY_OPTIONS | with_preset(env, given).keys()
+    if "scenarios" in given:
+        settled |= generator_options(env) | CONDITIONS
     world: dict[str, Any] = {}
     for policy in policies:
-        for key in policy.options.keys() - settled:
-            if world.setdefault(key, policy.options[key]) != policy.options[key]:
+        trained = with_preset(env, policy.options)
+        for key in trained.keys() - settled:
+            if world.setdefault(key, trained[key]) != trained[key]:
                 raise InputError(
                     f"The policies were trained with different {key}. Set it yourself."
                 )

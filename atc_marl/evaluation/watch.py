@@ -25,7 +25,7 @@ def render(
 ) -> None:
     """Save the episode that `evaluate` gives this number. Pictures take several policies."""
     env, options, _ = expand(env, options)
-    policies = load_policies(policy, env)
+    policies = load_policies(policy, env, options)
     checked_format(out, len(policies), second)
     engines = engines_for(env, policies, backend, options)
     available = episode_seeds(engines[0], None, seed, generated=MAX_EPISODES)

@@ -17,10 +17,16 @@ from atc_marl.geometry.plane import ahead_and_right, closest_approach, norm
 FAR_NM = 1e5
 
 
-def empty_edges(worlds: int, capacity: int) -> Array:
-    edges = np.zeros((worlds, 6, padded(capacity)), np.float32)
-    edges[:, :2] = edges[:, 4:] = FAR_NM
+def empty_edges(*shape: int) -> Array:
+    """Tables for as many edges as the last number says."""
+    edges = np.zeros((*shape[:-1], 6, padded(shape[-1])), np.float32)
+    edges[..., :2, :] = edges[..., 4:, :] = FAR_NM
     return edges
+
+
+@helper
+def is_set(edges: Array, number: int) -> bool:
+    return bool(edges[0, number] < FAR_NM)
 
 
 @helper

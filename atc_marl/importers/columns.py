@@ -25,10 +25,13 @@ _FIELDS: dict[str, tuple[str, dict[str, float]]] = {
     "heading": ("heading|hdg|track", _DEGREES),
     "cas": ("cas|speed|ias|spd", _SPEEDS),
     "altitude": ("altitude|alt", _HEIGHTS | {"fl": 100 * M_PER_FT}),
-    "entry_time": ("(?:entry|start|departure)?time", {"": 1, "s": 1, "min": 60}),
+    "entry_time": ("(?:entry|start|departure)?time|entry", {"": 1, "s": 1, "min": 60, "utc": 1}),
+    "waypoints": ("waypoints|route|via", {"": 1, "latlon": 1}),
+    "cooperative": ("cooperative", {"": 1}),
     "flight_level": ("fl|flightlevel", {"": 100 * M_PER_FT}),
 }
-TEXT_FIELDS = ("callsign", "type", "scenario")
+TEXT_FIELDS = ("callsign", "type", "scenario", "cooperative")
+_LARGE_FIELDS = ("altitude", "entry_time")
 
 
 class Column(NamedTuple):
@@ -63,7 +66,7 @@ def decimal_marks(cell: str) -> set[str]:
 def number(cell: str, field: str, decimal_mark: str | None) -> float:
     """`decimal_mark` is the one that the rest of the file uses, if that is clear."""
     text = unicodedata.normalize("NFKC", cell).upper().replace("−", "-")
-    text = re.sub(r"[\s'\u2019]", "", text) if field == "altitude" else text.strip()
+    text = re.sub(r"[\s'\u2019]", "", text) if field in _LARGE_FIELDS else text.strip()
     sign = 1
     if field.endswith(("lat", "lon")):
         letters = "NS" if field.endswith("lat") else "EW"
@@ -71,8 +74,8 @@ def number(cell: str, field: str, decimal_mark: str | None) -> float:
             sign, text = -1 if letters[1] in (match[1], match[3]) else 1, match[2]
     text = text.removesuffix("°")
     marks = decimal_marks(text)
-    # Only an altitude reaches a thousand, so anywhere else a mark is a decimal one.
-    if not marks and field == "altitude" and re.search("[.,]", text):
+    # Where a number cannot reach a thousand, a mark is a decimal one.
+    if not marks and field in _LARGE_FIELDS and re.search("[.,]", text):
         if decimal_mark is None:
             raise ValueError("could have a decimal mark or a thousands separator. Remove it")
         marks = {decimal_mark}
@@ -82,3 +85,14 @@ def number(cell: str, field: str, decimal_mark: str | None) -> float:
     if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(E[+-]?\d+)?", text):
         raise ValueError("is not a number")
     return sign * float(text.replace(",", "."))
+
+
+def points(cell: str, decimal_mark: str | None) -> list[tuple[float, float]]:
+    """Latitudes and longitudes in turn, with spaces or punctuation between them."""
+    has_decimal_commas = decimal_mark == "," and "." not in cell
+    words = re.findall(r"[^\s;|/>()\[\]]+", cell if has_decimal_commas else cell.replace(",", " "))
+    try:
+        pairs = zip(words[::2], words[1::2], strict=True)
+        return [(number(lat, "lat", None), number(lon, "lon", None)) for lat, lon in pairs]
+    except ValueError:
+        raise ValueError("is not latitudes and longitudes, such as '52.1 4.3; 52.4 5.0'") from None

@@ -18,7 +18,9 @@ from atc_marl.importers.columns import (
     decimal_marks,
     lacks_unit,
     number,
+    points,
 )
+from atc_marl.importers.entry_times import entry_times_s, read_clock
 from atc_marl.importers.goals import goal_ahead
 from atc_marl.importers.shapes import report
 from atc_marl.scenarios import Aircraft, Scenario
@@ -75,11 +77,12 @@ def _columns(path: Path, header: list[str]) -> dict[int, Column]:
 def _aircraft(values: dict[str, Any]) -> Aircraft:
     if missing := [field for field in _REQUIRED if field not in values]:
         raise InputError(f"the {missing[0]} is missing")
-    if values.get("entry_time"):
-        raise InputError("every aircraft starts at 0 s. Remove the column of times to accept that")
     type_index(values["type"])
     start, heading_deg = (values["start_lat"], values["start_lon"]), values.get("heading")
     goal = [values[field] for field in ("goal_lat", "goal_lon") if field in values]
+    waypoints = values.get("waypoints", [])
+    if waypoints and not goal:
+        *waypoints, goal = waypoints
     if len(goal) == 1 or (not goal and heading_deg is None):
         raise InputError("a flight needs goal_lat_deg and goal_lon_deg, or only a heading_deg")
     fields = {
@@ -87,11 +90,35 @@ def _aircraft(values: dict[str, Any]) -> Aircraft:
         "type": values["type"],
         "start_latlon": start,
         "goal_latlon": goal or goal_ahead(start, values["heading"], values["cas"]),
-        "heading_deg": bearing_deg(*start, *goal) if heading_deg is None else heading_deg,
+        "heading_deg": bearing_deg(*start, *(*waypoints, goal)[0])
+        if heading_deg is None
+        else heading_deg,
         "cas_mps": values["cas"],
         "altitude_m": values["altitude"],
+        "waypoints_latlon": waypoints,
+        "cooperative": values.get("cooperative", True),
     }
     return validated(Aircraft, "flight", fields)
+
+
+def _value(cell: str, column: Column, decimal_mark: str | None) -> Any:
+    if column.field in TEXT_FIELDS:
+        return cell
+    if column.field == "waypoints":
+        return points(cell, decimal_mark)
+    if column.field == "entry_time" and ":" in cell:
+        return read_clock(cell)
+    return number(cell, column.field, decimal_mark) * column.factor
+
+
+def _scenario(path: Path, name: str, flights: list[tuple[Aircraft, Any]]) -> Scenario:
+    try:
+        times_s = entry_times_s([time for _, time in flights])
+    except InputError as error:
+        raise InputError(f"{path}, scenario {name!r}: {error}.") from None
+    pairs = zip(flights, times_s, strict=True)
+    aircraft = [vars(craft) | {"entry_time_s": time_s} for (craft, _), time_s in pairs]
+    return validated(Scenario, f"scenario in {path}", {"name": name, "aircraft": aircraft})
 
 
 def _values(
@@ -103,8 +130,7 @@ def _values(
     for place, (field, factor) in columns.items():
         if place < len(cells) and (cell := cells[place]):
             try:
-                is_text = field in TEXT_FIELDS
-                values[field] = cell if is_text else number(cell, field, decimal_mark) * factor
+                values[field] = _value(cell, Column(field, factor), decimal_mark)
             except ValueError as error:
                 raise InputError(f"{header[place]} {cell!r} {error}") from None
     return values
@@ -115,7 +141,8 @@ def read_flight_list(path: Path) -> list[Scenario]:
     header, below = _table(path)
     columns = _columns(path, header)
     rows = [(line, cells) for line, cells in below if cells != header]
-    numeric = [place for place, column in columns.items() if column.field not in TEXT_FIELDS]
+    worded = (*TEXT_FIELDS, "waypoints", "entry_time")
+    numeric = [place for place, column in columns.items() if column.field not in worded]
     marks = {
         m
         for _, cells in rows[:1000]
@@ -125,21 +152,18 @@ def read_flight_list(path: Path) -> list[Scenario]:
     }
     decimal_mark = marks.pop() if len(marks) == 1 else None
     has_groups = any(column.field == "scenario" for column in columns.values())
-    groups: dict[str, list[Aircraft]] = defaultdict(list)
+    groups: dict[str, list[tuple[Aircraft, Any]]] = defaultdict(list)
     for line, cells in rows:
         try:
             values = _values(header, columns, cells, decimal_mark)
             if has_groups and "scenario" not in values:
                 raise InputError("the scenario is missing")
             group = groups[values.get("scenario", path.stem)]
-            group.append(_aircraft(values))
+            group.append((_aircraft(values), values.get("entry_time", 0)))
             if len(group) > MAX_AIRCRAFT:
                 raise InputError(f"a scenario holds at most {MAX_AIRCRAFT} aircraft")
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
     if not groups:
         raise InputError(f"{path} has no flight below its header.")
-    return [
-        validated(Scenario, f"scenario in {path}", {"name": name, "aircraft": aircraft})
-        for name, aircraft in groups.items()
-    ]
+    return [_scenario(path, name, flights) for name, flights in groups.items()]

@@ -1,4 +1,4 @@
-"""BlueSky scenario files: the traffic and the shapes that they start with."""
+"""BlueSky scenario files: their traffic, routes, shapes and wind."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,8 @@ from atc_marl.importers.goals import goal_ahead
 from atc_marl.importers.scn_lines import Command, read_commands
 from atc_marl.importers.shapes import SECTOR, Shape, airspace_fields, report, require_few_vertices
 from atc_marl.scenarios import Aircraft, Airspace, Scenario
-from atc_marl.scenarios.model import MAX_AIRCRAFT
+from atc_marl.scenarios.model import MAX_AIRCRAFT, MAX_ALTITUDE_M
+from atc_marl.units import MPS_PER_KT
 
 # Display, logging, conflict detection and running the simulator: no effect on any track.
 _HARMLESS = """
@@ -29,11 +30,11 @@ _HARMLESS = """
 # BlueSky's own ways of steering, which the agents take over.
 _STEERING = """
     RESO RMETHH RMETHV RFACH RFACV RSZONER RSZONEDH PRIORULES NORESO RESOOFF NOISE
-    LNAV VNAV SWTOC SWTOD ADDWPTMODE CRUISESPD RTA DIRECT HDG SPD
+    LNAV VNAV SWTOC SWTOD ADDWPTMODE CRUISESPD RTA DIRECT HDG SPD ALT VS
 """.split()  # noqa: SIM905
 _SHAPES = ("POLY", "POLYALT", "BOX", "CIRCLE")
 _CIRCLE_VERTICES = 48
-# Commands this early are taken to describe the start.
+# Commands this soon after an aircraft enters are taken to describe its start.
 _START_S = 1.0
 _MOST_LINES_LISTED = 12
 
@@ -54,9 +55,9 @@ class _Reader:
     def __init__(self, path: Path, bluesky: Sandbox) -> None:
         self._path, self._bluesky = path, bluesky
         self.shapes: dict[str, Shape] = {}
-        self.bands_m: dict[str, tuple[float, float]] = {}
+        self.wind: dict[str, float] = {}
         self.remarks: dict[str, list[int]] = defaultdict(list)
-        self._created_on: dict[str, int] = {}
+        self._created_on: dict[str, Command] = {}
         self._vertices = 0
 
     def take(self, command: Command) -> None:
@@ -71,26 +72,35 @@ class _Reader:
             self._add_shape(name, *self._bluesky.parse(name, arguments))
         elif name == "AREA":
             self._set_experiment_area(arguments)
+        elif name == "WIND":
+            self._set_wind(command.time_s, *self._bluesky.parse(name, arguments)[2:])
         elif name == "DEL" and command.time_s >= _START_S:
             self.remarks["DEL is skipped, since a flight ends at its goal"].append(command.line)
         elif name not in RUNNABLE:
             raise InputError("it would change the traffic or is unknown, and is not supported")
-        elif name in ("CRE", "MOVE") and command.time_s >= _START_S:
-            raise InputError(f"every aircraft starts at 0 s, but this is at {command.time_s:g} s")
         elif name == "CRE":
-            self._create(arguments, command.line)
+            self._create(arguments, command)
         else:
             self._bluesky.run(name, arguments)
-            if command.time_s >= _START_S and name != "DEFWPT":
-                self.remarks[f"{name} is applied at the start, not later"].append(command.line)
+            created = self._created_on.get(self._bluesky.next_word(arguments)[0], command)
+            if command.time_s >= created.time_s + _START_S and name != "DEFWPT":
+                if name == "MOVE":
+                    raise InputError("an aircraft can be moved only when it enters")
+                self.remarks[f"{name} is applied at the entry, not later"].append(command.line)
 
-    def _create(self, arguments: str, line: int) -> None:
+    def _set_wind(self, time_s: float, *values: float | None) -> None:
+        given = [value for value in values if value is not None]
+        if self.wind or time_s >= _START_S or len(given) != 2:
+            raise InputError("wind that differs by place, altitude or time is not supported")
+        self.wind = {"wind_from_deg": given[0], "wind_mps": given[1] * MPS_PER_KT}
+
+    def _create(self, arguments: str, command: Command) -> None:
         if self._bluesky.traffic.ntraf == MAX_AIRCRAFT:
             raise InputError(f"a scenario holds at most {MAX_AIRCRAFT} aircraft")
         callsign, aircraft_type, *_ = self._bluesky.parse("CRE", arguments)
         type_index(aircraft_type)
         self._bluesky.run("CRE", arguments)
-        self._created_on[callsign] = line
+        self._created_on[callsign] = command
 
     def _add_shape(self, command: str, name: str, *values: Any) -> None:
         try:
@@ -102,9 +112,10 @@ class _Reader:
             raise InputError("it has no coordinates")
         self._vertices += len(points)
         require_few_vertices(self._path, self._vertices)
-        self.shapes[name] = Shape(name, polygon, SECTOR if name.lower() == SECTOR else None)
-        if heights_m := [height for height in band if height is not None]:
-            self.bands_m[name] = (min(heights_m) if len(heights_m) > 1 else 0, max(heights_m))
+        heights_m = sorted(np.clip([h for h in band if h is not None], 0, MAX_ALTITUDE_M).tolist())
+        floor_m, ceiling_m = [0, *heights_m][-2:] if heights_m else (0, None)
+        kind = SECTOR if name.lower() == SECTOR else None
+        self.shapes[name] = Shape(name, polygon, kind, floor_m, ceiling_m)
 
     def _set_experiment_area(self, arguments: str) -> None:
         """BlueSky deletes aircraft that leave it, so it is the sector."""
@@ -119,16 +130,18 @@ class _Reader:
     def aircraft(self) -> list[Aircraft]:
         traffic, fleet = self._bluesky.traffic, []
         for i, callsign in enumerate(traffic.id):
-            line, route = self._created_on[callsign], traffic.ap.route[i]
+            created, route = self._created_on[callsign], traffic.ap.route[i]
             ahead = [k for k in range(route.nwp) if route.wptype[k] != route.orig]
             start = (traffic.lat[i], wrap_deg(traffic.lon[i]))
-            goal = goal_ahead(start, traffic.hdg[i], traffic.selspd[i])
-            if ahead:
-                goal = (route.wplat[ahead[-1]], route.wplon[ahead[-1]])
-            if len(ahead) > 1:
-                self.remarks[
-                    "A route's last waypoint is the goal; the others are not flown"
-                ].append(line)
+            points = [(route.wplat[k], route.wplon[k]) for k in ahead]
+            *waypoints, goal = points or [goal_ahead(start, traffic.hdg[i], traffic.selspd[i])]
+            if any(
+                route.wpspd[k] > 0 or route.wpalt[k] > 0
+                for k in ahead
+                if route.wptype[k] != route.dest
+            ):
+                remark = "A route's speeds and altitudes are skipped, since the agents choose them"
+                self.remarks[remark].append(created.line)
             fields = {
                 "callsign": callsign,
                 "type": traffic.type[i],
@@ -137,8 +150,12 @@ class _Reader:
                 "heading_deg": traffic.hdg[i],
                 "cas_mps": traffic.selspd[i],
                 "altitude_m": traffic.alt[i],
+                "waypoints_latlon": waypoints,
+                "entry_time_s": int(created.time_s),
             }
-            fleet.append(validated(Aircraft, f"aircraft in {self._path}, line {line}", fields))
+            fleet.append(
+                validated(Aircraft, f"aircraft in {self._path}, line {created.line}", fields)
+            )
         return fleet
 
 
@@ -162,17 +179,14 @@ def read_scn(path: Path, sector: str | None) -> list[Scenario] | Airspace:
                 ) from None
         aircraft = reader.aircraft()
     remarks = [f"{remark} ({_lines(lines)})." for remark, lines in reader.remarks.items()]
-    for name, (floor_m, ceiling_m) in reader.bands_m.items():
-        within = [floor_m <= craft.altitude_m <= ceiling_m for craft in aircraft]
-        if aircraft and not any(within) and name != (sector or "").upper():
-            remarks.append(f"{name} is left out, since no aircraft flies at its heights.")
-            del reader.shapes[name]
-        elif not all(within):
-            remarks.append(f"{name} applies at every altitude, not only between its heights.")
+    if reader.wind and not aircraft:
+        remarks.append("WIND is skipped, since the traffic is generated. Set wind_mps instead.")
     if not aircraft and not reader.shapes:
         raise InputError(f"{path} creates no aircraft and no shape.")
     report(path, remarks)
     fields = airspace_fields(path, list(reader.shapes.values()), aircraft, sector)
     if not aircraft:
         return validated(Airspace, f"airspace in {path}", fields)
-    return [validated(Scenario, f"scenario in {path}", fields | {"aircraft": aircraft})]
+    return [
+        validated(Scenario, f"scenario in {path}", fields | reader.wind | {"aircraft": aircraft})
+    ]

@@ -30,6 +30,8 @@ class Shape(NamedTuple):
     name: str
     polygon: shapely.Polygon  # in (longitude, latitude)
     kind: str | None = None  # "sector", a kind of area, or None where the file does not say
+    floor_m: float = 0.0
+    ceiling_m: float | None = None
 
 
 def require_few_vertices(path: Path, count: int) -> None:
@@ -101,6 +103,8 @@ def airspace_fields(
         fields["sector_latlon"], fields["sector_holes_latlon"] = _fields(sector)
         areas = [area for area in areas if area.kind or _overlaps(sector, area.polygon)]
         remarks = []
+        if any(shape.floor_m or shape.ceiling_m is not None for shape in chosen):
+            remarks.append("The sector applies at every altitude, not only between its heights.")
         if len(chosen) > 1:
             piece = " The sector is their largest connected piece." if islands else ""
             remarks.append(f"{len(chosen)} shapes were merged.{piece} Pick one with sector=NAME.")
@@ -111,6 +115,7 @@ def airspace_fields(
         report(path, remarks)
     fields["areas"] = [
         {"kind": area.kind or "restricted", "vertices_latlon": outline, "holes_latlon": holes}
+        | {"floor_m": area.floor_m, "ceiling_m": area.ceiling_m}
         for area in areas
         for outline, holes in [_fields(area.polygon)]
     ]

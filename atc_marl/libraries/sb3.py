@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 `VecEnv` in which every slot always holds a flying aircraft."""
+"""A Stable-Baselines3 `VecEnv` in which every slot always holds a live agent."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +35,9 @@ class AtcVecEnv(VecEnv):  # type: ignore[misc]
         # At worst every slot holds the last aircraft of a world of its own.
         vector_env = make_vec_env(name, num_envs, backend=backend, **options)
         self.engine, self._source = vector_env.engine, vector_env.engine.task.source
-        if num_envs < self._source.max_aircraft:
+        if num_envs < self._source.max_agents:
             raise InputError(
-                f"num_envs counts aircraft, so must be at least {self._source.max_aircraft}."
+                f"num_envs counts aircraft, so must be at least {self._source.max_agents}."
             )
         self.render_mode = None
         super().__init__(num_envs, self.engine.observer.space, self.engine.pilot.space)
@@ -54,24 +54,24 @@ class AtcVecEnv(VecEnv):  # type: ignore[misc]
 
     def reset(self) -> Array:
         nobody = np.zeros(self.num_envs, int)
-        observation = self.engine.reset(nobody, most_aircraft=nobody)
+        observation = self.engine.reset(nobody, most_agents=nobody)
         slots: Array = observation[:, 0].copy()
         self._refill(np.arange(self.num_envs), slots)
         return slots
 
     def _refill(self, free: Array, observations: Array) -> None:
         self._returns[free], self._lengths[free] = 0, 0
-        size = self._source.max_aircraft
+        size = self._source.max_agents
         while len(free):
             is_spare, count = len(free) < size, max(1, len(free) // size)
             seeds = consecutive_seeds(self._next_seed, count)
-            worlds = np.flatnonzero(~self.engine.active.any(axis=1))[:count]
+            worlds = np.flatnonzero(~self.engine.live.any(axis=1))[:count]
             if is_spare:
                 seeds = derived_seeds(seeds)
             else:
                 self._next_seed += count
             fresh = self.engine.restart(worlds, seeds, np.full(count, min(size, len(free))))
-            rows, aircraft = np.nonzero(self.engine.active[worlds])
+            rows, aircraft = np.nonzero(self.engine.live[worlds])
             filled, free = free[: len(rows)], free[len(rows) :]
             self._worlds[filled], self._aircraft[filled] = worlds[rows], aircraft
             observations[filled] = fresh[rows, aircraft]

@@ -27,7 +27,7 @@ class Observer:
             for name, term in self._terms.items()
         }
         self._mappings = [
-            _mapping(getattr(term, "scaling", Scaling()), self.layout[name])
+            _mapping(getattr(term, "scaling", Scaling()), self.layout[name], sample.rules.scale)
             for name, term in self._terms.items()
         ]
         _, _, low, high = np.concatenate(self._mappings, axis=1)
@@ -54,9 +54,10 @@ class Observer:
         return observation
 
 
-def _mapping(scaling: Scaling, shape: tuple[int, ...]) -> Array:
+def _mapping(scaling: Scaling, shape: tuple[int, ...], scale: float) -> Array:
     """Each feature's gain, offset, and lowest and highest result."""
-    low, high = (np.broadcast_to(limit, shape).ravel() for limit in scaling[:2])
+    factor = np.power(scale, scaling.power)
+    low, high = (np.broadcast_to(np.multiply(limit, factor), shape).ravel() for limit in scaling[:2])
     mapping = np.empty((4, math.prod(shape)), np.float32)
     gain = (scaling.onto[1] - scaling.onto[0]) / (high - low)
     mapping[0], mapping[1] = gain, scaling.onto[0] - low * gain

@@ -4,26 +4,26 @@ import numpy as np
 
 from atc_marl.compute import Array, kernel, over_worlds
 from atc_marl.geometry.plane import ahead_and_right
-from atc_marl.observations.scaling import scaled_columns
+from atc_marl.observations.scaling import FLAG, UNIT, nm, scaled_columns
 from atc_marl.traffic.view import Traffic
 
 _RANGES = {
-    "share of the speed envelope": (0, 1),
-    "heading ahead": (-1, 1),
-    "heading right": (-1, 1),
-    "length, far": (0, 150),
-    "length, near": (0, 20),
-    "distance to the next corner": (0, 15),
-    "sine of its turn": (-1, 1),
-    "cosine of its turn": (-1, 1),
-    "goal right": (-1, 1),
-    "share of the time limit": (0, 1),
-    "clearance": (0, 3),
-    "in forbidden airspace": (0, 1),
-    "entries that no route avoids": (0, 1),
-    "separations to the closest aircraft": (0.8, 1.5),
-    "distance to the next narrow gap": (0, 30),
-    "width of that gap": (0, 9),
+    "share of the speed envelope": FLAG,
+    "heading ahead": UNIT,
+    "heading right": UNIT,
+    "length, far": nm(0, 150),
+    "length, near": nm(0, 20),
+    "distance to the next corner": nm(0, 15),
+    "sine of its turn": UNIT,
+    "cosine of its turn": UNIT,
+    "goal right": UNIT,
+    "share of the time limit": FLAG,
+    "clearance": nm(0, 3),
+    "in forbidden airspace": FLAG,
+    "entries that no route avoids": FLAG,
+    "separations to the closest aircraft": (0.8, 1.5, 0),
+    "distance to the next narrow gap": nm(0, 30),
+    "width of that gap": nm(0, 9),
 }
 
 

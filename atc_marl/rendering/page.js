@@ -11,24 +11,28 @@ let now = 0, selected = 0, lastFrameMs = null;
 const clock = (s) => `${Math.floor(s / 60)}:${String(Math.floor(s % 60)).padStart(2, "0")}`;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const element = (tag, textContent, more) => Object.assign(document.createElement(tag), { textContent }, more);
-const isFlying = (craft) => now <= craft.score.flight_time_s;
+const isFlying = (craft) => craft.entry_s <= now && now <= craft.entry_s + craft.score.flight_time_s;
+const length = (nm) => (nm < 1 ? `${Math.round(nm * 1852)} m` : `${+nm.toFixed(1)} NM`);
 const toScreen = ([x, y]) => [
   $("map").clientWidth / 2 + (x - view.x) * view.pxPerNm,
   $("map").clientHeight / 2 - (y - view.y) * view.pxPerNm,
 ];
 
 function position(craft, second) {
-  const step = Math.min(second / data.stride_s, craft.track.length - 1);
+  const step = clamp((second - craft.entry_s) / data.stride_s, 0, craft.track.length - 1);
   const a = craft.track[Math.floor(step)], b = craft.track[Math.ceil(step)];
   return a.map((value, axis) => value + (b[axis] - value) * (step % 1));
 }
 
 function stretch(craft, from, to) {
-  const between = craft.track.slice(Math.ceil(from / data.stride_s), Math.floor(to / data.stride_s) + 1);
+  const [first, last] = [from, to].map((second) => Math.max(0, second - craft.entry_s) / data.stride_s);
+  const between = craft.track.slice(Math.ceil(first), Math.floor(last) + 1);
   return [position(craft, from), ...between, position(craft, to)];
 }
 
-const atDecision = (rows) => rows[Math.min(Math.floor(now / data.interval_s), rows.length - 1)];
+// A flight can end before its first decision, and then has no rows.
+const atDecision = (craft, rows) =>
+  rows[clamp(Math.floor((now - craft.first_decision_s) / data.interval_s), 0, rows.length - 1)] ?? [];
 
 function cleared(canvas) {
   canvas.width = canvas.clientWidth * devicePixelRatio;
@@ -59,7 +63,7 @@ function drawAircraft(pen, craft, i, isAlarmed) {
   const here = position(craft, now), [x, y] = toScreen(here), colour = isAlarmed ? ALARM : craft.colour;
   if (isFlying(craft)) {
     circle(pen, here, data.separation_nm / 2, { stroke: colour, width: i === selected ? 2 : 1 });
-    const heading = (atDecision(craft.states)[0] * Math.PI) / 180, sin = Math.sin(heading), cos = Math.cos(heading);
+    const heading = ((atDecision(craft, craft.states)[0] ?? 0) * Math.PI) / 180, sin = Math.sin(heading), cos = Math.cos(heading);
     const dart = [[0, 7], [5, -6], [0, -3], [-5, -6]].map(([r, f]) => [x + r * cos + f * sin, y + r * sin - f * cos]);
     lines(pen, [dart], { fill: colour });
   }
@@ -70,12 +74,18 @@ function drawAircraft(pen, craft, i, isAlarmed) {
 
 function drawMap() {
   const pen = cleared($("map"));
-  for (const { is_sector, rings } of data.regions) {
+  for (const { is_sector, rings, heights, middle } of data.regions) {
     const style = is_sector ? { fill: "#f6f8fb", stroke: INK } : { fill: "#c9ced6b0", stroke: "#8a919c" };
     lines(pen, rings.map((ring) => ring.map(toScreen)), style);
+    if (data.regions.length <= 60) label(pen, heights, ...toScreen(middle), "#555", "center");
   }
+  lines(pen, data.routes.map((route) => route.map(toScreen)), { stroke: "#c9ced6" });
+  label(pen, data.wind, 14, 20);
+  const goals = new Set();
   data.aircraft.forEach((craft, i) => {
-    circle(pen, craft.goal, data.goal_radius_nm, { fill: craft.colour + "38", stroke: i === selected && craft.colour });
+    const fill = !goals.has(`${craft.goal}`) && craft.colour + "38";
+    goals.add(`${craft.goal}`);
+    circle(pen, craft.goal, data.goal_radius_nm, { fill, stroke: i === selected && craft.colour });
     lines(pen, [stretch(craft, 0, now).map(toScreen)], { stroke: craft.colour, width: i === selected ? 2.5 : 1.2 });
   });
   const alarmed = new Set();
@@ -85,11 +95,12 @@ function drawMap() {
     if (now < last_s + 1) aircraft.forEach((i) => alarmed.add(i));
   }
   data.aircraft.forEach((craft, i) => drawAircraft(pen, craft, i, alarmed.has(i)));
-  const mostNm = 140 / view.pxPerNm, power = 10 ** Math.floor(Math.log10(mostNm));
-  const barNm = power * [5, 2, 1].find((step) => step * power <= mostNm);
+  const unitNm = view.pxPerNm > 140 ? 1 / 1852 : 1, most = 140 / view.pxPerNm / unitNm;
+  const power = 10 ** Math.floor(Math.log10(most));
+  const barNm = unitNm * power * [5, 2, 1].find((step) => step * power <= most);
   const y = $("map").clientHeight - 14, end = 14 + barNm * view.pxPerNm;
   lines(pen, [[[14, y - 5], [14, y], [end, y], [end, y - 5]]], { stroke: INK });
-  label(pen, `${+barNm.toPrecision(1)} NM`, (14 + end) / 2, y - 6, INK, "center");
+  label(pen, length(barNm), (14 + end) / 2, y - 6, INK, "center");
 }
 
 const plotWidth = () => $("timeline").clientWidth - PLOT.left - PLOT.right;
@@ -98,11 +109,11 @@ function drawTimeline() {
   const pen = cleared($("timeline")), bottom = PLOT.top + PLOT.height;
   const x = (second) => PLOT.left + (plotWidth() * second) / Math.max(data.duration_s, 1);
   const y = (nm) => bottom - (PLOT.height * nm) / data.plotted_nm;
-  label(pen, `Closest pair, up to ${+data.plotted_nm.toFixed(2)} NM`, PLOT.left, 14);
+  label(pen, `Closest pair, up to ${length(data.plotted_nm)}`, PLOT.left, 14);
   for (const nm of [0, data.separation_nm, data.plotted_nm]) {
     const stroke = nm === data.separation_nm ? ALARM : "#d5d9df";
     lines(pen, [[[x(0), y(nm)], [x(data.duration_s), y(nm)]]], { stroke });
-    label(pen, `${+nm.toFixed(2)} NM`, PLOT.left - 6, y(nm) + 4, INK, "right");
+    label(pen, nm ? length(nm) : "0", PLOT.left - 6, y(nm) + 4, INK, "right");
   }
   lines(pen, [data.closest_nm.map((nm, second) => [x(second), y(nm)])], { stroke: "#0077bb", width: 1.5 });
   Object.keys(KINDS).forEach((kind, lane) => {
@@ -122,17 +133,18 @@ function drawTimeline() {
 
 function showDetails() {
   const craft = data.aircraft[selected], score = craft.score;
-  const [heading, tas, altitude] = atDecision(craft.states), [toHeading, toCas] = atDecision(craft.commands);
+  const [heading, tas, altitude] = atDecision(craft, craft.states), [toHeading, toCas] = atDecision(craft, craft.commands);
   const [x, y] = position(craft, now);
   const flying = {
     "Heading, selected": `${heading}°, ${toHeading}°`,
     "TAS, selected CAS": `${tas} kt, ${toCas} kt`,
     Altitude: `${altitude} ft`,
-    "To the goal": `${Math.hypot(craft.goal[0] - x, craft.goal[1] - y).toFixed(1)} NM`,
+    "To the goal": length(Math.hypot(craft.goal[0] - x, craft.goal[1] - y)),
   };
   const rows = {
-    ...(isFlying(craft) ? flying : {}),
-    [score.arrived ? "Arrives at" : "Does not arrive; ends at"]: clock(score.flight_time_s),
+    ...(isFlying(craft) && craft.states.length ? flying : {}),
+    ...(craft.entry_s ? { "Enters at": clock(craft.entry_s) } : {}),
+    [score.arrived ? "Arrives at" : "Does not arrive; ends at"]: clock(craft.entry_s + score.flight_time_s),
     Intrusions: `${score.intrusion_events} (${score.intrusion_time_s} s)`,
     "Area entries": `${score.area_events} (${score.area_time_s} s)`,
     "Sector exits": `${score.exit_events} (${score.outside_time_s} s)`,

@@ -11,7 +11,8 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
 from atc_marl.compute import Array
-from atc_marl.rendering.scene import COLOURS, Scene, rings_of
+from atc_marl.rendering.scene import Scene, rings_of, scale_bar
+from atc_marl.units import M_PER_FT
 
 ALARM = "#d7191c"
 _INK = "#333333"
@@ -28,18 +29,13 @@ def _circles(axes: Any, centres: Array, radius_nm: float, **style: Any) -> Artis
     return circles
 
 
-def _round_length_nm(at_most_nm: float) -> float:
-    power = 10.0 ** math.floor(math.log10(at_most_nm))
-    return power * max(step for step in (1, 2, 5) if step * power <= at_most_nm)
-
-
 class Radar:
     """The airspace is drawn once; `draw_traffic` adds the artists of one moment."""
 
     def __init__(self, axes: Any, scene: Scene, beside: Iterable[Scene] = ()) -> None:
         """The view also covers the scenes `beside` it, so that panels share a scale."""
         self.axes, chart = axes, scene.chart
-        self._colours = [COLOURS[i % len(COLOURS)] for i in range(len(chart.goals))]
+        self._colours = chart.colours
         points = np.concatenate([chart.points, *(t for s in (scene, *beside) for t in s.tracks)])
         low, high = points.min(axis=0), points.max(axis=0)
         self._middle = (low + high) / 2
@@ -53,15 +49,28 @@ class Radar:
                 *(Path(ring, closed=True) for ring in rings_of(region))
             )
             face, edge = ("#c9ced6b0", "#8a919c") if number else ("#f6f8fb", _INK)
+            if (heights := chart.heights(number)) and len(chart.regions) <= _MOST_LABELS:
+                middle = region.point_on_surface().coords[0]
+                self._text(middle, heights, (0, 0), ha="center", va="center", fontsize=5.5)
+            face = "#dfe3e890" if heights else face
             axes.add_patch(PathPatch(outline, facecolor=face, edgecolor=edge, linewidth=0.8))
-        style = {"facecolors": self._colours, "alpha": 0.22, "linewidths": 0}
-        _circles(axes, chart.goals, rules.goal_radius_nm, **style)
+        axes.add_collection(
+            LineCollection(chart.routes, colors="#8a919c", linewidths=0.6, linestyles=":")
+        )
+        if chart.wind:
+            self._text(
+                self._middle + 0.97 * self._reach_nm, chart.wind, (0, 0), ha="right", va="top"
+            )
+        # Many aircraft may share a goal, whose disc would then be opaque.
+        distinct = np.unique(chart.goals, axis=0, return_index=True)[1]
+        style = {"facecolors": np.take(self._colours, distinct), "alpha": 0.22, "linewidths": 0}
+        _circles(axes, chart.goals[distinct], rules.goal_radius_nm, **style)
         axes.scatter(*chart.goals.T, s=22, c=self._colours, marker="+", linewidths=0.9)
         axes.scatter(*chart.starts.T, s=7, c=self._colours, linewidths=0)
-        length_nm = _round_length_nm(0.45 * self._reach_nm)
+        length_nm, length = scale_bar(0.45 * self._reach_nm)
         x, y = self._middle - 0.95 * self._reach_nm
         axes.plot([x, x + length_nm], [y, y], color=_INK, linewidth=1.2, marker="|", markersize=5)
-        self._text((x + length_nm / 2, y), f"{length_nm:g} NM", (0, 3), ha="center")
+        self._text((x + length_nm / 2, y), length, (0, 3), ha="center")
 
     def _text(self, at: Any, text: str, offset: tuple[int, int], **style: Any) -> Any:
         style = {"color": _INK, "fontsize": 8, "va": "bottom"} | style
@@ -77,11 +86,13 @@ class Radar:
 
     def draw_traffic(self, scene: Scene, second: int, title: str = "") -> list[Artist]:
         axes, flights = self.axes, scene.recording.flights
-        trails = [track[: second + 1] for track in scene.tracks]
+        trails = [scene.stretch(i, 0, second) for i in range(len(flights))]
         so_far = [violation for violation in scene.violations if violation.first_s <= second]
-        marked = [trails[i][v.first_s : v.last_s + 1] for v in so_far for i in v.aircraft]
+        marked = [
+            scene.stretch(i, v.first_s, min(v.last_s, second)) for v in so_far for i in v.aircraft
+        ]
         alarmed = {i for v in so_far if second <= v.last_s for i in v.aircraft}
-        flying = [i for i, track in enumerate(scene.tracks) if len(track) > second]
+        flying = [i for i, flight in enumerate(flights) if flight.entry_s <= second <= flight.end_s]
         here = np.reshape([trails[i][-1] for i in flying], (-1, 2))
         colours = [ALARM if i in alarmed else self._colours[i] for i in flying]
         dart_pt2 = 130 if len(flights) <= _MOST_LABELS else 35
@@ -108,18 +119,27 @@ class Radar:
                 corner, f"{title}  {minutes}:{seconds:02d}".strip(), (0, 0), va="top", fontsize=9
             ),
         ]
-        for i, craft in enumerate(
-            scene.chart.scenario.aircraft if len(flights) <= _MOST_LABELS else ()
-        ):
-            name = " ".join(craft.callsign.split())
-            artists.append(
-                self._text(trails[i][-1], name, (6, 5), color=self._colours[i], zorder=6)
-            )
-        return artists
+        return artists + self._labels(scene, second, flying)
+
+    def _labels(self, scene: Scene, second: int, flying: list[int]) -> list[Artist]:
+        """Callsigns, and the altitudes of those in flight unless all keep to one."""
+        flights, labels = scene.recording.flights, []
+        has_levels = np.ptp(np.concatenate([flight.track[:, 2] for flight in flights])) > 1
+        # Flights that follow each other would pile their labels up at the same goal.
+        is_stream = any(flight.entry_s for flight in flights)
+        shown = flying if is_stream else range(len(flights))
+        for i in shown if len(shown) <= _MOST_LABELS else ():
+            text = " ".join(scene.chart.scenario.aircraft[i].callsign.split())
+            now = min(second, flights[i].end_s) - flights[i].entry_s
+            if has_levels and i in flying:
+                text += f"\n{flights[i].track[now, 2] / M_PER_FT:,.0f} ft"
+            style = {"color": self._colours[i], "zorder": 6}
+            labels.append(self._text(scene.tracks[i][now], text, (6, 5), **style))
+        return labels
 
 
 def _course_rad(scene: Scene, i: int, second: int) -> float:
-    if second == 0:
+    if (second := second - scene.recording.flights[i].entry_s) == 0:
         return math.radians(scene.chart.scenario.aircraft[i].heading_deg)
     return math.atan2(*(scene.tracks[i][second] - scene.tracks[i][second - 1]))
 

@@ -5,11 +5,18 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from atc_marl.files import write_lines
 from atc_marl.geometry.sphere import compass_deg
+from atc_marl.recording import Flight
 from atc_marl.rendering.scene import Scene
-from atc_marl.scenarios.model import Aircraft
+from atc_marl.scenarios.model import MAX_ALTITUDE_M, Aircraft, Scenario
+from atc_marl.traffic.rules import Rules
 from atc_marl.units import M_PER_FT, MPS_PER_KT
+
+# With the size of their units.
+_COMMANDS = {"HDG": 1.0, "SPD": MPS_PER_KT, "ALT": M_PER_FT}
 
 
 def _identifiers(fleet: tuple[Aircraft, ...]) -> list[str]:
@@ -28,29 +35,50 @@ def _numbers(*values: float) -> str:
     return " ".join(f"{value:.12f}" for value in values)
 
 
-def _commands(scene: Scene, names: list[str]) -> Iterator[tuple[int, str]]:
-    scenario = scene.chart.scenario
-    yield 0, "DT 1"
+def _airspace(scenario: Scenario) -> Iterator[str]:
+    yield "DT 1"
+    if scenario.wind_mps:
+        yield f"WIND 0 0 {_numbers(compass_deg(scenario.wind_from_deg), scenario.wind_mps / MPS_PER_KT)}"
     for number, (outline, holes) in scenario.outlines().items():
-        shape = f"AREA{number}" if number else "SECTOR"
-        yield 0, f"POLY {shape} " + " ".join(_numbers(*point) for point in outline)
+        shape, points = f"AREA{number}" if number else "SECTOR", _numbers(*np.ravel(outline))
+        if number and (band_m := scenario.areas[number - 1].band_m) != (0, np.inf):
+            top_and_bottom_ft = np.minimum(band_m[::-1], MAX_ALTITUDE_M) / M_PER_FT
+            yield f"POLYALT {shape} {_numbers(*top_and_bottom_ft)} {points}"
+        else:
+            yield f"POLY {shape} {points}"
         for k, hole in enumerate(holes):
-            yield 0, f"POLYLINE {shape}HOLE{k} " + " ".join(_numbers(*p) for p in (*hole, hole[0]))
-    for name, craft, flight in zip(names, scenario.aircraft, scene.recording.flights, strict=True):
-        start = (
-            compass_deg(craft.heading_deg),
-            craft.altitude_m / M_PER_FT,
-            craft.cas_mps / MPS_PER_KT,
-        )
-        yield 0, f"CRE {name} {craft.type} {_numbers(*craft.start_latlon, *start)}"
-        held = None
-        for decision, (heading_deg, cas_mps) in enumerate(flight.commands.tolist()):
-            second = decision * scene.rules.decision_interval_s
-            yield second, f"HDG {name} {_numbers(heading_deg)}"
-            if cas_mps != held:
-                yield second, f"SPD {name} {_numbers(cas_mps / MPS_PER_KT)}"
-            held = cas_mps
-        yield flight.score["flight_time_s"], f"DEL {name}"
+            yield f"POLYLINE {shape}HOLE{k} {_numbers(*np.ravel([*hole, hole[0]]))}"
+
+
+def _flight(name: str, craft: Aircraft, flight: Flight, rules: Rules) -> Iterator[tuple[int, str]]:
+    heading_deg = compass_deg(craft.heading_deg)
+    start = (
+        *craft.start_latlon,
+        heading_deg,
+        craft.altitude_m / M_PER_FT,
+        craft.cas_mps / MPS_PER_KT,
+    )
+    yield flight.entry_s, f"CRE {name} {craft.type} {_numbers(*start)}"
+    yield flight.entry_s, f"HDG {name} {_numbers(heading_deg)}"
+    first_s = flight.first_decision_s + rules.pilot_delay_s * craft.cooperative
+    held: dict[str, float] = {}
+    for second, command in zip(
+        range(first_s, flight.end_s, rules.decision_interval_s),
+        flight.commands.tolist(),
+        strict=False,
+    ):
+        for (word, unit), value in zip(_COMMANDS.items(), command, strict=False):
+            # In a wind, the same heading can select another track.
+            if word == "HDG" or value != held.get(word):
+                yield second, f"{word} {name} {_numbers(value / unit)}"
+            held[word] = value
+    yield flight.end_s, f"DEL {name}"
+
+
+def _commands(scene: Scene, names: list[str]) -> Iterator[tuple[int, str]]:
+    yield from ((0, command) for command in _airspace(scene.chart.scenario))
+    for i, craft, flight in scene.recording.entered():
+        yield from _flight(names[i], craft, flight, scene.rules)
 
 
 def write_scn(path: Path, title: str, scene: Scene) -> None:

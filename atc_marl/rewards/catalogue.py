@@ -27,6 +27,11 @@ def speed_change_mps(traffic: Traffic) -> Any:
     return np.abs(traffic.cas_mps - traffic.before.cas_mps)
 
 
+def altitude_change_m(traffic: Traffic) -> Any:
+    """Metres climbed or descended."""
+    return np.abs(traffic.altitude_m - traffic.before.altitude_m)
+
+
 def nearness(traffic: Traffic) -> Any:
     """1 at the goal, falling to 0 at 20 NM. Paid every step, so it rewards loitering."""
     return np.maximum(1 - traffic.goal_distance_nm / _NEARNESS_RANGE_NM, 0)
@@ -50,7 +55,7 @@ def aligned_arrival(traffic: Traffic) -> Any:
 # The terms that a trainer's penalty schedule scales.
 PENALTIES = ("intrusion", "area_entry", "sector_exit", "violation_s")
 _IN_NUMPY = (
-    *(flight_time_s, turning_deg, speed_change_mps),
+    *(flight_time_s, turning_deg, speed_change_mps, altitude_change_m),
     *(nearness, alignment, aligned_nearness, aligned_arrival),
 )
 REWARDS: dict[str, Term] = {**MEASURES, **{name_of(term): term for term in _IN_NUMPY}}

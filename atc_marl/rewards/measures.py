@@ -36,7 +36,7 @@ def _step_measures(traffic: Traffic) -> Array:
     over_worlds(
         _measure_step,
         traffic.shape,
-        *(rules.separation_nm, rules.time_limit_s, traffic._episodes.layout.envelopes),
+        *(rules.separation_nm, rules.scale, rules.time_limit_s, traffic._episodes.layout.envelopes),
         *(now.time_s, now.aircraft, now.places, now.scores, before.places, before.scores, out),
     )
     return out
@@ -65,6 +65,7 @@ def _measure_step(
     first: int,
     last: int,
     separation_nm: float,
+    scale: float,
     time_limit_s: int,
     envelopes: Array,
     time_s: Array,
@@ -80,7 +81,9 @@ def _measure_step(
             place, now, was = places[w, i], scores[w, i], scores_before[w, i]
             if not place.in_step:
                 continue
-            gained_nm = places_before[w, i].goal_distance_nm - place.goal_distance_nm
+            earlier = places_before[w, i]
+            gained_nm = earlier.goal_distance_nm - place.goal_distance_nm
+            gained_nm += earlier.onward_nm - place.onward_nm
             room = (place.closest_nm / separation_nm - 1) / (_CROWDING_SEPARATIONS - 1)
             out[0, w, i] = _lost_s(place.seconds, gained_nm, envelopes[w, i].max_tas_mps)
             out[1, w, i] = now.arrived - was.arrived
@@ -91,7 +94,9 @@ def _measure_step(
                 was.intrusion_time_s + was.area_time_s + was.outside_time_s
             )
             out[6, w, i] = place.seconds * clamp(1 - room, 0.0, 1.0)
-            out[7, w, i] = place.seconds * max(1 - place.clearance_nm / _EDGE_MARGIN_NM, 0.0)
+            out[7, w, i] = place.seconds * max(
+                1 - place.clearance_nm / (_EDGE_MARGIN_NM * scale), 0.0
+            )
 
 
 @kernel

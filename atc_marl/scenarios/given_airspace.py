@@ -31,9 +31,11 @@ class GivenAirspace(Generator):
         aircraft: int,
         separation_nm: float,
         allow_blocked: bool,
+        traffic_scale: float,
     ) -> None:
         self._airspace, self._vertices = airspace, pack_airspace(airspace)
         super().__init__(airspace.name, fleet, aircraft, len(self._vertices))
+        self.has_bands = airspace.has_bands
         if not len(self._vertices):
             raise InputError(f"The airspace {airspace.name!r} has no sector and no area.")
         lat_deg, lon_deg = self._vertices["lat_deg"], self._vertices["lon_deg"]
@@ -47,13 +49,13 @@ class GivenAirspace(Generator):
         )
         half_nm, outline = starts.max(axis=0), edges[is_sector]
         if not len(outline):
-            half_nm += _SURROUNDINGS_NM
+            half_nm += _SURROUNDINGS_NM * traffic_scale
             corners = half_nm * [(-1, -1), (-1, 1), (1, 1), (1, -1)]
             outline = np.c_[corners, np.roll(corners, -1, axis=0)]
         self._edges = np.r_[outline, edges[~is_sector]]
         self._outline_edges = len(outline)
         area_nm2 = np.sum(outline[:, 2] * outline[:, 1] - outline[:, 0] * outline[:, 3]) / 2
-        scale = min(1.0, math.sqrt(area_nm2 / STANDARD_AREA_NM2))
+        scale = min(traffic_scale, math.sqrt(area_nm2 / STANDARD_AREA_NM2))
         self._spacing_nm = max(1.2 * separation_nm, scale * STANDARD_CLEARANCE_NM)
         shortest_nm, longest_nm = np.multiply(scale, STANDARD_LEGS_NM)
         self._placements = np.array(
@@ -80,7 +82,7 @@ class GivenAirspace(Generator):
         batch.vertex_counts[:] = len(self._vertices)
         if not is_placed.all():
             raise InputError(
-                f"There is no room for n_aircraft={self.max_aircraft}, {self._spacing_nm:.1f} NM "
+                f"There is no room for n_aircraft={self.max_aircraft}, {self._spacing_nm:.3g} NM "
                 f"apart, in the airspace {self._airspace.name!r}."
             )
 

@@ -8,7 +8,7 @@ from atc_marl.compute import Array, Record, helper, kernel, over_worlds
 from atc_marl.errors import InputError
 from atc_marl.geometry.edges import FAR_NM, depth_in_forbidden, empty_edges, set_edge
 from atc_marl.scenarios.batch import ScenarioBatch
-from atc_marl.scenarios.seeds import start_stream, uniform
+from atc_marl.scenarios.seeds import Purpose, start_stream, uniform, uniforms
 from atc_marl.scenarios.sources import Fleet, Generator
 from atc_marl.scenarios.traffic_placement import PLACEMENT, place_flights, to_latlon
 from atc_marl.units import M_PER_NM
@@ -21,6 +21,8 @@ _MAX_SECTOR_VERTICES = 24
 _MAX_AREA_VERTICES = 8
 _AREA_TRIES = 500
 _SECTOR_TRIES = 100
+# Under half of 1,000 ft, so that the next level is clear.
+_BAND_MARGIN_M = 150.0
 
 
 class Sectors(Generator):
@@ -32,11 +34,13 @@ class Sectors(Generator):
         area_nm2: float,
         separation_nm: float,
         allow_blocked: bool,
+        banded_share: float,
     ) -> None:
         super().__init__(
             "sector", fleet, aircraft, _MAX_SECTOR_VERTICES + _MAX_AREA_VERTICES * areas
         )
         self._areas, self._area_nm2 = areas, area_nm2
+        self._banded_share, self.has_bands = banded_share, banded_share > 0
         radius_nm = math.sqrt(area_nm2 * _CIRCLE_PER_SECTOR_AREA / math.pi)
         self._spacing_nm = max(STANDARD_CLEARANCE_NM, 1.5 * separation_nm)
         distances_nm = (STANDARD_CLEARANCE_NM, self._spacing_nm, *STANDARD_LEGS_NM)
@@ -48,12 +52,23 @@ class Sectors(Generator):
     def place(self, batch: ScenarioBatch, seeds: Array) -> None:
         blank = empty_edges(2, self.max_vertices)
         settings = (self._placement, self._area_nm2, self._areas, blank)
-        over_worlds(_place, batch.plans.shape, seeds, *settings, *batch)
+        over_worlds(_place, batch.plans.shape, seeds, *settings, *batch[:3])
         if not batch.vertex_counts.all():
             raise InputError(
                 f"There is no room for n_aircraft={self.max_aircraft}, {self._spacing_nm:g} NM "
                 f"apart, and n_areas={self._areas} in sector_area_nm2={self._area_nm2:g}."
             )
+        if self.has_bands:
+            self._add_bands(batch.vertices, seeds)
+
+    def _add_bands(self, vertices: Array, seeds: Array) -> None:
+        """Have some areas reach only from one of the fleet's altitudes to another."""
+        draws = uniforms(seeds, Purpose.BANDS, 3, self._areas + 1).swapaxes(0, 1)
+        draws = np.take_along_axis(draws, vertices["region"][None], axis=2)
+        is_banded = (draws[0] < self._banded_share) & (vertices["region"] > 0)
+        ends_m = np.take(self.altitudes_m, (draws[1:] * len(self.altitudes_m)).astype(int))
+        vertices["floor_m"] = is_banded * np.maximum(ends_m.min(axis=0) - _BAND_MARGIN_M, 0)
+        vertices["ceiling_m"] = np.where(is_banded, ends_m.max(axis=0) + _BAND_MARGIN_M, np.inf)
 
 
 @helper

@@ -1,5 +1,7 @@
 """Episode seeds, and the random numbers that a kernel draws from one (SplitMix64)."""
 
+import enum
+import math
 import operator
 from typing import Any
 
@@ -30,6 +32,25 @@ def start_stream(stream: Array, seed: int) -> None:
 def uniform(stream: Array, low: float, high: float) -> float:
     stream[0] += _INCREMENT
     return float(low + (high - low) * (scrambled(stream[0]) >> np.uint64(11)) * 2.0**-53)
+
+
+class Purpose(enum.IntEnum):
+    """Each has random numbers of its own, so that one option does not change another's draws."""
+
+    FLEET, WIND, ENTRY, NOISE, BANDS, NETWORK, LAYOUT, BRANCH = range(1, 9)
+
+
+def uniforms(seeds: Array, purpose: Purpose, *shape: int) -> Array:
+    """[seeds, *shape] numbers in [0, 1)."""
+    starts = scrambled(scrambled(seeds.astype(np.uint64)) ^ np.uint64(purpose))
+    states = starts[:, None] + _INCREMENT * np.arange(1, math.prod(shape) + 1, dtype=np.uint64)
+    return np.reshape((scrambled(states) >> np.uint64(11)) * 2.0**-53, (len(seeds), *shape))
+
+
+def normals(seeds: Array, purpose: Purpose, *shape: int) -> Array:
+    """[seeds, *shape] standard normal numbers (Box and Muller)."""
+    radius, turn = uniforms(seeds, purpose, 2, *shape).swapaxes(0, 1)
+    return np.asarray(np.sqrt(-2 * np.log1p(-radius)) * np.cos(math.tau * turn))
 
 
 def derived_seeds(seeds: Array) -> Array:

@@ -10,8 +10,7 @@ from atc_marl.geometry.edges import FAR_NM, free_distances, list_nearby
 from atc_marl.geometry.plane import closest_approach, norm
 from atc_marl.geometry.sphere import wrap_deg
 from atc_marl.traffic.neighbours import offset_to, velocity
-from atc_marl.traffic.paths import SEGMENT_S, along_route, time_to_goal_s
-from atc_marl.traffic.threats import STRAIGHT_HORIZON_S
+from atc_marl.traffic.paths import Horizon, along_route, time_to_goal_s
 from atc_marl.units import M_PER_NM
 
 # From the bearing of the route, positive to the right.
@@ -37,7 +36,6 @@ TABLE = np.array(
     ],
     np.float32,
 )
-_SIGHT_NM = 34.0
 _ROOM_SPACING_NM = 3.0
 _ROUTE_SEGMENTS = 8
 
@@ -57,13 +55,9 @@ def _turn_end(place: Record, signed_radius: Lanes, dx: Lanes, dy: Lanes) -> tupl
 
 
 @helper
-def plan_turns(
-    table: Array, craft: Record, place: Record, route: Record, turn_mps2: float
-) -> Turns:
-    radius_nm = craft.tas_mps**2 / (turn_mps2 * M_PER_NM)
-    angle = load(table, (_OFFSET, 0)) + math.radians(
-        wrap_deg(route.bearing_deg - craft.heading_deg)
-    )
+def plan_turns(table: Array, place: Record, route: Record, turn_mps2: float) -> Turns:
+    radius_nm = place.speed_mps**2 / (turn_mps2 * M_PER_NM)
+    angle = load(table, (_OFFSET, 0)) + math.radians(wrap_deg(route.bearing_deg - place.track_deg))
     angle += where(angle > math.pi, -math.tau, where(angle < -math.pi, math.tau, 0.0))
     dx, dy = _turned(table, _OFFSET_COS, route.forward_x, route.forward_y)
     x, y = _turn_end(place, where(angle < 0.0, -radius_nm, radius_nm), dx, dy)
@@ -87,6 +81,7 @@ def _free_turns_nm(
 
 @helper
 def look_at_airspace(
+    horizon: Horizon,
     table: Array,
     edges: Array,
     edge_count: int,
@@ -97,10 +92,8 @@ def look_at_airspace(
     outlook: Array,
 ) -> None:
     radius_nm, angle, x, y, dx, dy = turns
-    count, shrink = (
-        list_nearby(edges, edge_count, place.x, place.y, _SIGHT_NM, nearby),
-        1 / place.stretch,
-    )
+    sight_nm, shrink = horizon.edges_nm, 1 / place.stretch
+    count = list_nearby(edges, edge_count, place.x, place.y, sight_nm, nearby)
     arc_nm = abs(angle) * radius_nm
     free = free_distances(edges, nearby, count, place.x + x * shrink, place.y + y, dx * shrink, dy)
     free += arc_nm
@@ -108,21 +101,21 @@ def look_at_airspace(
         left_nm, right_nm = _free_turns_nm(table, edges, nearby, count, place, radius_nm)
         turning_nm = where(angle < 0.0, left_nm, right_nm)
         free = where(turning_nm < arc_nm, turning_nm, free)
-    store(outlook, (FREE_NM, 0), min(free, _SIGHT_NM))
+    store(outlook, (FREE_NM, 0), min(free, sight_nm))
 
-    distance_nm = (load(table, (_STEPS, 0)) + 1.0) * _ROOM_SPACING_NM
+    distance_nm = (load(table, (_STEPS, 0)) + 1.0) * (_ROOM_SPACING_NM * horizon.scale)
     x, y = along_route(place, route, distance_nm)
-    back_x, back_y = along_route(place, route, distance_nm - 1.0)
+    back_x, back_y = along_route(place, route, distance_nm - horizon.scale)
     side = load(table, (_SIDES, 0)) / (norm(x - back_x, y - back_y) + 1e-6)
     room = free_distances(edges, nearby, count, x, y, side * (y - back_y), side * (back_x - x))
-    room = where(distance_nm < route.length_nm, min(room, _SIGHT_NM), _SIGHT_NM)
+    room = where(distance_nm < route.length_nm, min(room, sight_nm), sight_nm)
     store(outlook, (ROOM_NM, 0), room)
 
 
 @helper
 def look_at_traffic(
+    horizon: Horizon,
     separation_nm: float,
-    fleet: Array,
     places: Array,
     routes: Array,
     paths: Array,
@@ -133,20 +126,21 @@ def look_at_traffic(
     outlook: Array,
 ) -> None:
     radius_nm, angle, end_x, end_y, dx, dy = turns
-    place, speed = places[i], max(fleet[i].tas_mps, 1.0) / M_PER_NM
+    place, speed = places[i], max(places[i].speed_mps, 1.0) / M_PER_NM
+    segment_s = horizon.segment_s
     # A turn is taken as its chord, and the rest as a line from where it would have been at 0 s.
     turn_s = abs(angle) * (radius_nm / speed) + 1e-3
     chord_vx, chord_vy, vx, vy = end_x / turn_s, end_y / turn_s, dx * speed, dy * speed
     from_x, from_y = end_x - vx * turn_s, end_y - vy * turn_s
-    horizon_s = min(STRAIGHT_HORIZON_S, time_to_goal_s(routes[i], fleet[i].tas_mps) + SEGMENT_S)
+    horizon_s = min(horizon.straight_s, time_to_goal_s(routes[i], place.speed_mps) + segment_s)
     alarm = (1.1 * separation_nm) ** 2
     straight = on_route = full(FAR_NM)
-    conflict_s = full(STRAIGHT_HORIZON_S)
+    conflict_s = full(horizon.straight_s)
     for k in range(count):
         j = nearest[k]
         x, y = offset_to(place, places[j])
-        other_vx, other_vy = velocity(fleet[j], places[j])
-        end_s = min(horizon_s, time_to_goal_s(routes[j], fleet[j].tas_mps) + SEGMENT_S)
+        other_vx, other_vy = velocity(places[j])
+        end_s = min(horizon_s, time_to_goal_s(routes[j], places[j].speed_mps) + segment_s)
         turned_s = min(turn_s, end_s)
         early_s, early = closest_approach(
             x, y, other_vx - chord_vx, other_vy - chord_vy, 0.0, turned_s
@@ -160,16 +154,16 @@ def look_at_traffic(
         conflict_s = min(conflict_s, where(late < alarm, late_s, FAR_NM))
 
         own_x = own_y = full(0.0)
-        for segment in range(min(_ROUTE_SEGMENTS, int(end_s / SEGMENT_S))):
-            time_s = (segment + 1) * SEGMENT_S
+        for segment in range(min(_ROUTE_SEGMENTS, int(end_s / segment_s))):
+            time_s = (segment + 1) * segment_s
             is_turning = turn_s > time_s
             next_x = where(is_turning, chord_vx * time_s, from_x + vx * time_s)
             next_y = where(is_turning, chord_vy * time_s, from_y + vy * time_s)
             _, squared = closest_approach(
                 (paths[j, 0, segment] - place.x) * place.stretch - own_x,
                 paths[j, 1, segment] - place.y - own_y,
-                paths[j, 2, segment] * (place.stretch * SEGMENT_S) - (next_x - own_x),
-                paths[j, 3, segment] * SEGMENT_S - (next_y - own_y),
+                paths[j, 2, segment] * (place.stretch * segment_s) - (next_x - own_x),
+                paths[j, 3, segment] * segment_s - (next_y - own_y),
                 0.0,
                 1.0,
             )

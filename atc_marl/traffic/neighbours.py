@@ -20,6 +20,8 @@ NEIGHBOUR = np.dtype(
             "relative_right_mps",
             "miss_nm",  # at the closest approach; negative if it passes on the left
             "time_to_closest_s",
+            "above_m",
+            "relative_climb_mps",
             "index",
         )
     ]
@@ -34,9 +36,9 @@ def offset_to(place: Record, other: Record) -> tuple[float, float]:
 
 
 @helper
-def velocity(craft: Record, place: Record) -> tuple[float, float]:
+def velocity(place: Record) -> tuple[float, float]:
     """NM per second, east and north."""
-    speed = craft.tas_mps * (1 / M_PER_NM)
+    speed = place.speed_mps * (1 / M_PER_NM)
     return speed * place.forward_x, speed * place.forward_y
 
 
@@ -61,16 +63,32 @@ def keep_best(keys: Array, kept: Array, count: int, limit: int, key: float, item
 
 
 @helper
+def band_m(craft: Record, altitude_m: float, margin_m: float) -> tuple[float, float]:
+    """The altitudes that an aircraft passes on its way to this one, widened by a margin."""
+    low_m, high_m = min(craft.altitude_m, altitude_m), max(craft.altitude_m, altitude_m)
+    return low_m - margin_m, high_m + margin_m
+
+
+@helper
+def reaches(craft: Record, band: tuple[float, float]) -> bool:
+    """Whether it is in a band of altitudes, or has selected its way into it."""
+    low_m, high_m = band_m(craft, craft.selected_altitude_m, 0.0)
+    return low_m < band[1] and high_m > band[0]
+
+
+@helper
 def list_nearest(
     aircraft: Array,
     places: Array,
     order: Array,
     rank: int,
     range_nm: float,
+    band: tuple[float, float],
     squares: Array,
     nearest: Array,
 ) -> int:
-    """Fill `nearest` with the flying aircraft in range of `order[rank]`, and return how many.
+    """Fill `nearest` with the flying aircraft in range of `order[rank]` and in the band of
+    altitudes, and return how many.
 
     The sweep goes north and south only until nothing nearer can follow.
     """
@@ -82,7 +100,7 @@ def list_nearest(
             if north * north > worst:
                 break
             squared = east * east + north * north
-            if aircraft[j].flying and squared < worst:
+            if squared < worst and aircraft[j].flying and reaches(aircraft[j], band):
                 count = keep_best(squares, nearest, count, limit, squared, j)
                 worst = squares[count - 1] if count == limit else worst
     return count
@@ -100,11 +118,14 @@ def find_neighbours(
             place = here[i]
             if not place.in_step:
                 continue
-            own_vx, own_vy = velocity(fleet[i], place)
-            for k in range(list_nearest(fleet, here, order, rank, math.inf, squares, nearest)):
+            own_vx, own_vy = velocity(place)
+            anywhere = (-math.inf, math.inf)
+            for k in range(
+                list_nearest(fleet, here, order, rank, math.inf, anywhere, squares, nearest)
+            ):
                 j, seen = nearest[k], neighbours[w, i, k]
                 x, y = offset_to(place, here[j])
-                vx, vy = velocity(fleet[j], here[j])
+                vx, vy = velocity(here[j])
                 vx, vy = vx - own_vx, vy - own_vy
                 seen.present, seen.index, seen.distance_nm = 1, j, math.sqrt(squares[k])
                 seen.ahead_nm, seen.right_nm = ahead_and_right(
@@ -114,3 +135,5 @@ def find_neighbours(
                     vx * M_PER_NM, vy * M_PER_NM, place.forward_x, place.forward_y
                 )
                 seen.time_to_closest_s, seen.miss_nm = signed_miss(x, y, vx, vy, _HORIZON_S)
+                seen.above_m = fleet[j].altitude_m - fleet[i].altitude_m
+                seen.relative_climb_mps = fleet[j].vertical_speed_mps - fleet[i].vertical_speed_mps

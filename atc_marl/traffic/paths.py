@@ -1,6 +1,7 @@
 """Where an aircraft would be if it followed its route, at sixteen moments ahead."""
 
 import math
+from typing import NamedTuple
 
 from atc_marl.compute import Array, Record, helper
 from atc_marl.compute.lanes import (
@@ -19,12 +20,27 @@ from atc_marl.geometry.edges import FAR_NM
 from atc_marl.geometry.plane import clamp, closest_approach
 from atc_marl.units import M_PER_NM
 
-SEGMENT_S = 30.0
 # A typical airliner's, which is close enough to compare speeds.
 _ACCELERATION_NM_S2 = 1.1 / M_PER_NM
 
 # x and y on the map at the start of each segment, and velocities along it in NM per second.
 Path = tuple[Lanes, Lanes, Lanes, Lanes]
+
+
+class Horizon(NamedTuple):
+    """How far forecasts look."""
+
+    segment_s: float  # between the moments of a path
+    straight_s: float  # for aircraft that fly straight on
+    traffic_nm: float
+    edges_nm: float
+    scale: float
+
+
+@helper
+def horizon_at(scale: float) -> Horizon:
+    pace = math.sqrt(scale)
+    return Horizon(30.0 * pace, 300.0 * pace, 60.0 * scale, 34.0 * scale, scale)
 
 
 @helper
@@ -46,21 +62,22 @@ def _distance_nm(time_s: Lanes, speed: float, target_speed: float) -> Lanes:
 
 
 @helper
-def plan_path(place: Record, route: Record, tas_mps: float, target_tas_mps: float) -> Path:
-    time_s, speed, target = (
-        lane_numbers() * SEGMENT_S,
-        tas_mps / M_PER_NM,
-        target_tas_mps / M_PER_NM,
-    )
+def plan_path(place: Record, route: Record, target_mps: float, segment_s: float) -> Path:
+    time_s = lane_numbers() * segment_s
+    speed, target = place.speed_mps / M_PER_NM, target_mps / M_PER_NM
     x, y = along_route(place, route, _distance_nm(time_s, speed, target))
-    end_x, end_y = along_route(place, route, _distance_nm(time_s + SEGMENT_S, speed, target))
-    return x, y, (end_x - x) * (1 / SEGMENT_S), (end_y - y) * (1 / SEGMENT_S)
+    end_x, end_y = along_route(place, route, _distance_nm(time_s + segment_s, speed, target))
+    return x, y, (end_x - x) * (1 / segment_s), (end_y - y) * (1 / segment_s)
 
 
 @helper
-def store_path(paths: Array, i: int, path: Path) -> None:
-    for row in range(4):
-        store(paths, (i, row, 0), path[row])
+def plan_paths(places: Array, routes: Array, segment_s: float, paths: Array) -> None:
+    """Every aircraft's path at its present speed."""
+    for i in range(len(places)):
+        if places[i].in_step:
+            path = plan_path(places[i], routes[i], places[i].speed_mps, segment_s)
+            for row in range(4):
+                store(paths, (i, row, 0), path[row])
 
 
 @helper
@@ -70,21 +87,23 @@ def load_path(paths: Array, i: int) -> Path:
 
 
 @helper
-def time_to_goal_s(route: Record, tas_mps: float) -> float:
-    return float(max(0.0, route.length_nm) * M_PER_NM / max(tas_mps, 1.0))
+def time_to_goal_s(route: Record, speed_mps: float) -> float:
+    return float(max(0.0, route.length_nm) * M_PER_NM / max(speed_mps, 1.0))
 
 
 @helper
-def meeting(own: Path, other: Path, stretch: float, end_s: float) -> tuple[float, int, float]:
+def meeting(
+    own: Path, other: Path, stretch: float, end_s: float, segment_s: float
+) -> tuple[float, int, float]:
     """How close two paths come before `end_s`, in which segment, and how far into it."""
-    left_s = end_s - lane_numbers() * SEGMENT_S
+    left_s = end_s - lane_numbers() * segment_s
     time_s, squared = closest_approach(
         (other[0] - own[0]) * stretch,
         other[1] - own[1],
         (other[2] - own[2]) * stretch,
         other[3] - own[3],
         0.0,
-        min(left_s, SEGMENT_S),
+        min(left_s, segment_s),
     )
     squared = where(left_s >= 0.0, squared, FAR_NM)
     closest = least(squared)

@@ -1,4 +1,4 @@
-"""Each world's visibility graph, and every aircraft's shortest way from its nodes to its goal.
+"""Each world's visibility graph, and the shortest way from its nodes to each goal and waypoint.
 
 No leg is forbidden: entering an area or grazing a corner costs distance. A route therefore always
 exists, even from inside an area or to a goal that areas enclose.
@@ -10,13 +10,20 @@ import numpy as np
 
 from atc_marl.compute import Array, Record, helper, kernel
 from atc_marl.compute.lanes import WIDTH, first, full, least, load, store, where
-from atc_marl.geometry.edges import FAR_NM, clearance, depth_in_forbidden, free_distance, survey_leg
+from atc_marl.geometry.edges import (
+    FAR_NM,
+    clearance,
+    depth_in_forbidden,
+    free_distance,
+    is_set,
+    survey_leg,
+)
 from atc_marl.geometry.plane import closest_approach, norm
 from atc_marl.traffic.airspace import to_map
 
 # Rows of a world's node table.
 X, Y, TOLL, GAP = range(4)
-# Rows of an aircraft's table, which says for each node how the route goes on from there.
+# Rows of a goal's or waypoint's table, which says for each node how the route goes on from there.
 COST, NEXT, ENTRIES = range(3)
 TO_GOAL = -1
 AIM = np.dtype([("x", "f8"), ("y", "f8"), ("reach_nm", "f8")])
@@ -57,14 +64,17 @@ def _signed_clearance(map_: Record, edges: Array, x: float, y: float) -> float:
 
 
 @helper
-def _gap_nm(map_: Record, corners: Array, corner: Record, dx: float, dy: float) -> float:
+def _gap_nm(
+    map_: Record, corners: Array, edges: Array, corner: Record, dx: float, dy: float
+) -> float:
     """The distance from a corner to the nearest other region on the side of (dx, dy)."""
     nearest = FAR_NM
     for k in range(map_.edge_count):
         a, b = corners[k], corners[corners[k].following]
         x, y, span_x, span_y = a.x - corner.x, a.y - corner.y, b.x - a.x, b.y - a.y
         share, squared = closest_approach(x, y, span_x, span_y, 0.0, 1.0)
-        if a.region != corner.region and (x + share * span_x) * dx + (y + share * span_y) * dy > 0:
+        is_on_that_side = (x + share * span_x) * dx + (y + share * span_y) * dy > 0
+        if a.region != corner.region and is_on_that_side and is_set(edges, k):
             nearest = min(nearest, squared)
     return math.sqrt(nearest)
 
@@ -90,7 +100,7 @@ def _add_node(
         return count
     nodes[X, count], nodes[Y, count] = x, y
     nodes[TOLL, count] = _COST_PER_NM_OF_MARGIN * max(0.0, 0.95 * margin_nm - room_nm)
-    nodes[GAP, count] = _gap_nm(map_, corners, corner, dx, dy)
+    nodes[GAP, count] = _gap_nm(map_, corners, edges, corner, dx, dy)
     return count + 1
 
 
@@ -106,7 +116,7 @@ def _place_nodes(map_: Record, corners: Array, edges: Array, margin_nm: float, n
         in_x, in_y = (corner.x - before.x) / in_nm, (corner.y - before.y) / in_nm
         out_x, out_y = (after.x - corner.x) / out_nm, (after.y - corner.y) / out_nm
         left_turn = math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)
-        if left_turn <= 0:
+        if left_turn <= 0 or not is_set(edges, k):
             continue
         # One mitre would stand far off a sharp corner, so that gets two.
         pieces = 2 if left_turn > math.pi / 2 else 1
@@ -121,10 +131,15 @@ def _place_nodes(map_: Record, corners: Array, edges: Array, margin_nm: float, n
 
 @helper
 def _choose_aim(
-    map_: Record, edges: Array, plan: Record, margin_nm: float, radius_nm: float, aim: Record
+    map_: Record,
+    edges: Array,
+    goal_x: float,
+    goal_y: float,
+    margin_nm: float,
+    radius_nm: float,
+    aim: Record,
 ) -> None:
     """Aim at the goal, or at the clearest point that captures it if an area is in the way."""
-    goal_x, goal_y = to_map(map_, plan.goal_lat_deg, plan.goal_lon_deg)
     aim.x, aim.y, aim.reach_nm = goal_x, goal_y, radius_nm
     best_nm = _signed_clearance(map_, edges, goal_x, goal_y)
     for k in range(_AIM_DIRECTIONS if best_nm < margin_nm else 0):
@@ -169,6 +184,42 @@ def _spread_costs(legs: Array, nodes: Array, count: int, table: Array, pending: 
             store(pending, (start,), where(better, through, load(pending, (start,))))
 
 
+@helper
+def _join_nodes(
+    edges: Array, edge_count: int, margin_nm: float, nodes: Array, count: int, legs: Array
+) -> None:
+    for a in range(count):
+        x, y = np.float64(nodes[X, a]), np.float64(nodes[Y, a])
+        for b in range(a, -(-count // WIDTH) * WIDTH):
+            legs[0, a, b], legs[1, a, b] = FAR_NM, 0
+        for b in range(a):
+            to_x, to_y = np.float64(nodes[X, b]), np.float64(nodes[Y, b])
+            penalty_nm, entries = leg_penalty(edges, edge_count, margin_nm, 0.0, x, y, to_x, to_y)
+            legs[0, a, b] = legs[0, b, a] = norm(to_x - x, to_y - y) + penalty_nm
+            legs[1, a, b] = legs[1, b, a] = entries
+
+
+@helper
+def _join_aim(
+    edges: Array,
+    edge_count: int,
+    margin_nm: float,
+    nodes: Array,
+    count: int,
+    aim: Record,
+    table: Array,
+) -> None:
+    for a in range(count):
+        x, y = np.float64(nodes[X, a]), np.float64(nodes[Y, a])
+        penalty_nm, table[ENTRIES, a] = leg_penalty(
+            edges, edge_count, margin_nm, 0.0, x, y, aim.x, aim.y
+        )
+        table[COST, a] = norm(aim.x - x, aim.y - y) + penalty_nm + nodes[TOLL, a]
+        table[NEXT, a] = TO_GOAL
+    for a in range(count, -(-count // WIDTH) * WIDTH):
+        table[COST, a] = FAR_NM
+
+
 @kernel
 def build_graphs(
     first_world: int,
@@ -176,6 +227,7 @@ def build_graphs(
     margin_nm: float,
     goal_radius_nm: float,
     plans: Array,
+    waypoints: Array,
     maps: Array,
     corners: Array,
     all_edges: Array,
@@ -184,33 +236,21 @@ def build_graphs(
     aims: Array,
     tables: Array,
 ) -> None:
-    capacity = all_nodes.shape[2]
+    """One graph for each world and layer. Its aims are the goals, and then the waypoints."""
+    capacity, goals = all_nodes.shape[3], plans.shape[1]
     legs, pending = np.empty((2, capacity, capacity), np.float32), np.empty(capacity, np.float32)
     for w in range(first_world, last_world):
-        map_, edges, nodes = maps[w], all_edges[w], all_nodes[w]
-        count = node_counts[w] = _place_nodes(map_, corners[w], edges, margin_nm, nodes)
-        stop = -(-count // WIDTH) * WIDTH
-        for a in range(count):
-            x, y = np.float64(nodes[X, a]), np.float64(nodes[Y, a])
-            for b in range(a, stop):
-                legs[0, a, b], legs[1, a, b] = FAR_NM, 0
-            for b in range(a):
-                to_x, to_y = np.float64(nodes[X, b]), np.float64(nodes[Y, b])
-                penalty_nm, entries = leg_penalty(
-                    edges, map_.edge_count, margin_nm, 0.0, x, y, to_x, to_y
-                )
-                legs[0, a, b] = legs[0, b, a] = norm(to_x - x, to_y - y) + penalty_nm
-                legs[1, a, b] = legs[1, b, a] = entries
-        for i in range(plans.shape[1]):
-            aim, table = aims[w, i], tables[w, i]
-            _choose_aim(map_, edges, plans[w, i], margin_nm, goal_radius_nm, aim)
-            for a in range(count):
-                x, y = np.float64(nodes[X, a]), np.float64(nodes[Y, a])
-                penalty_nm, table[ENTRIES, a] = leg_penalty(
-                    edges, map_.edge_count, margin_nm, 0.0, x, y, aim.x, aim.y
-                )
-                table[COST, a] = norm(aim.x - x, aim.y - y) + penalty_nm + nodes[TOLL, a]
-                table[NEXT, a] = TO_GOAL
-            for a in range(count, stop):
-                table[COST, a] = FAR_NM
-            _spread_costs(legs, nodes, count, table, pending)
+        for layer in range(all_nodes.shape[1]):
+            map_, edges, nodes = maps[w], all_edges[w, layer], all_nodes[w, layer]
+            count = node_counts[w, layer] = _place_nodes(map_, corners[w], edges, margin_nm, nodes)
+            _join_nodes(edges, map_.edge_count, margin_nm, nodes, count, legs)
+            for k in range(aims.shape[2]):
+                aim, table = aims[w, layer, k], tables[w, layer, k]
+                if k < goals:
+                    x, y = to_map(map_, plans[w, k].goal_lat_deg, plans[w, k].goal_lon_deg)
+                    _choose_aim(map_, edges, x, y, margin_nm, goal_radius_nm, aim)
+                else:
+                    waypoint = waypoints[w, k - goals]
+                    aim.x, aim.y, aim.reach_nm = waypoint.x, waypoint.y, goal_radius_nm
+                _join_aim(edges, map_.edge_count, margin_nm, nodes, count, aim, table)
+                _spread_costs(legs, nodes, count, table, pending)

@@ -4,9 +4,10 @@ import numpy as np
 
 from atc_marl.compute import Array, Record, helper, kernel
 from atc_marl.compute.lanes import WIDTH, load, store, where
-from atc_marl.geometry.edges import FAR_NM
+from atc_marl.geometry.edges import FAR_NM, depth_in_forbidden
 from atc_marl.geometry.plane import ahead_and_right, norm
 from atc_marl.geometry.sphere import direction_deg
+from atc_marl.traffic.airspace import to_map
 from atc_marl.traffic.route_graph import (
     COST,
     ENTRIES,
@@ -56,10 +57,11 @@ def _first_node(
     table: Array,
     aim: Record,
     place: Record,
+    depth: float,
     bounds: Array,
 ) -> tuple[int, float]:
     """Try the nodes in order of their best possible cost, until none can win."""
-    x, y, depth = place.x, place.y, float(place.areas_inside + place.outside)
+    x, y = place.x, place.y
     penalty_nm, entries = leg_penalty(edges, edge_count, margin_nm, depth, x, y, aim.x, aim.y)
     best, best_nm = TO_GOAL, norm(aim.x - x, aim.y - y) + penalty_nm
     if penalty_nm == 0:
@@ -81,6 +83,14 @@ def _first_node(
 
 
 @helper
+def _add_leg(route: Record, east_nm: float, north_nm: float) -> None:
+    leg, leg_nm = route.leg_count, norm(east_nm, north_nm) + 1e-9
+    if leg < LEGS:
+        route.leg_nm[leg], route.leg_count = leg_nm, leg + 1
+        route.leg_x[leg], route.leg_y[leg] = east_nm / leg_nm, north_nm / leg_nm
+
+
+@helper
 def _trace(
     nodes: Array,
     table: Array,
@@ -90,19 +100,16 @@ def _trace(
     narrow_nm: float,
     route: Record,
 ) -> None:
-    x, y, length_nm, legs = place.x, place.y, 0.0, 0
+    x, y, length_nm, route.leg_count = place.x, place.y, 0.0, 0
     route.gap_distance_nm = route.gap_width_nm = FAR_NM
     while True:
         to_x, to_y = (aim.x, aim.y) if node == TO_GOAL else (nodes[X, node], nodes[Y, node])
         leg_nm = norm(to_x - x, to_y - y) + 1e-9
-        if legs == 0:
+        if route.leg_count == 0:
             east, north = (to_x - x) * place.stretch, to_y - y + 1e-9
             route.forward_x, route.forward_y = east / norm(east, north), north / norm(east, north)
             route.bearing_deg = direction_deg(east, north)
-        if legs < LEGS:
-            route.leg_nm[legs] = leg_nm
-            route.leg_x[legs], route.leg_y[legs] = (to_x - x) / leg_nm, (to_y - y) / leg_nm
-            legs += 1
+        _add_leg(route, to_x - x, to_y - y)
         length_nm += leg_nm
         if node == TO_GOAL:
             break
@@ -111,12 +118,30 @@ def _trace(
             route.gap_x, route.gap_y = to_x, to_y
             route.gap_course_x, route.gap_course_y = (to_x - x) / leg_nm, (to_y - y) / leg_nm
         x, y, node = to_x, to_y, int(table[NEXT, node])
-    route.leg_count, route.length_nm = legs, length_nm - aim.reach_nm
-    # A sharp corner is rounded by one short leg, and the turn is the whole of it.
-    second = min(2 if route.leg_nm[1] < 0.5 * narrow_nm else 1, legs - 1)
-    route.next_turn_cosine, route.next_turn_sine = ahead_and_right(
-        route.leg_x[second], route.leg_y[second], route.leg_x[0], route.leg_y[0]
-    )
+    route.length_nm = length_nm + place.onward_nm - aim.reach_nm
+
+
+@helper
+def _add_later_legs(
+    map_: Record, plan: Record, waypoints: Array, passed: int, route: Record
+) -> None:
+    """Straight from waypoint to waypoint."""
+    last = plan.first_waypoint + plan.waypoint_count - 1
+    for k in range(
+        plan.first_waypoint + passed, min(last + 1, plan.first_waypoint + passed + LEGS)
+    ):
+        x, y = to_map(map_, plan.goal_lat_deg, plan.goal_lon_deg)
+        if k < last:
+            x, y = waypoints[k + 1].x, waypoints[k + 1].y
+        _add_leg(route, x - waypoints[k].x, y - waypoints[k].y)
+
+
+@helper
+def depth_at(map_: Record, edges: Array, place: Record) -> float:
+    """How many forbidden regions of a layer hold the aircraft's position."""
+    if map_.has_bands:
+        return float(depth_in_forbidden(edges, map_.edge_count, place.x, place.y) + map_.has_sector)
+    return float(place.areas_inside + place.outside)
 
 
 @kernel
@@ -125,6 +150,8 @@ def find_routes(
     last: int,
     margin_nm: float,
     separation_nm: float,
+    plans: Array,
+    waypoints: Array,
     maps: Array,
     all_edges: Array,
     node_counts: Array,
@@ -134,14 +161,26 @@ def find_routes(
     places: Array,
     routes: Array,
 ) -> None:
-    bounds = np.empty(all_nodes.shape[2], np.float32)
+    bounds = np.empty(all_nodes.shape[3], np.float32)
     narrow_nm = separation_nm + 2 * margin_nm
     for w in range(first, last):
-        edges, edge_count, nodes = all_edges[w], maps[w].edge_count, all_nodes[w]
         for i in range(places.shape[1]):
-            place, aim, table, route = places[w, i], aims[w, i], tables[w, i], routes[w, i]
-            if place.in_step:
-                node, route.entries = _first_node(
-                    edges, edge_count, margin_nm, nodes, node_counts[w], table, aim, place, bounds
-                )
-                _trace(nodes, table, aim, place, node, narrow_nm, route)
+            place, plan, route, map_ = places[w, i], plans[w, i], routes[w, i], maps[w]
+            if not place.in_step:
+                continue
+            layer, target = place.layer, i
+            if place.waypoints_passed < plan.waypoint_count:
+                target = places.shape[1] + plan.first_waypoint + place.waypoints_passed
+            edges, nodes = all_edges[w, layer], all_nodes[w, layer]
+            aim, table = aims[w, layer, target], tables[w, layer, target]
+            node, route.entries = _first_node(
+                edges, map_.edge_count, margin_nm, nodes, node_counts[w, layer], table, aim, place,
+                depth_at(map_, edges, place), bounds,
+            )  # fmt: skip
+            _trace(nodes, table, aim, place, node, narrow_nm, route)
+            _add_later_legs(map_, plan, waypoints[w], place.waypoints_passed, route)
+            # A sharp corner is rounded by one short leg, and the turn is the whole of it.
+            second = min(2 if route.leg_nm[1] < 0.5 * narrow_nm else 1, route.leg_count - 1)
+            route.next_turn_cosine, route.next_turn_sine = ahead_and_right(
+                route.leg_x[second], route.leg_y[second], route.leg_x[0], route.leg_y[0]
+            )

@@ -1,5 +1,7 @@
 """The other aircraft that most endanger each aircraft, now and along both their routes."""
 
+import math
+
 import numpy as np
 
 from atc_marl.compute import Array, Record, helper
@@ -7,7 +9,7 @@ from atc_marl.geometry.edges import FAR_NM, free_distance
 from atc_marl.geometry.plane import ahead_and_right, norm
 from atc_marl.traffic.neighbours import keep_best, offset_to, signed_miss, velocity
 from atc_marl.traffic.paths import (
-    SEGMENT_S,
+    Horizon,
     load_path,
     meeting,
     plan_path,
@@ -48,7 +50,6 @@ THREAT = np.dtype(
         )
     ]
 )
-STRAIGHT_HORIZON_S = 300.0
 _ABSENT_NM = 1000.0
 _SAME_GAP_NM = 8.0
 # A meeting this much later is as urgent as one that misses by 1 NM more.
@@ -56,26 +57,26 @@ _SECONDS_PER_NM = 60.0
 
 
 @helper
-def _straight_miss(fleet: Array, places: Array, i: int, j: int) -> tuple[float, float]:
+def straight_miss(places: Array, i: int, j: int, horizon: Horizon) -> tuple[float, float]:
     x, y = offset_to(places[i], places[j])
-    own_vx, own_vy = velocity(fleet[i], places[i])
-    vx, vy = velocity(fleet[j], places[j])
-    return signed_miss(x, y, vx - own_vx, vy - own_vy, STRAIGHT_HORIZON_S)
+    own_vx, own_vy = velocity(places[i])
+    vx, vy = velocity(places[j])
+    return signed_miss(x, y, vx - own_vx, vy - own_vy, horizon.straight_s)
 
 
 @helper
-def _route_miss(
-    fleet: Array, places: Array, routes: Array, paths: Array, i: int, j: int
+def route_miss(
+    places: Array, routes: Array, paths: Array, i: int, j: int, horizon: Horizon
 ) -> tuple[float, int, float]:
-    own_s = time_to_goal_s(routes[i], fleet[i].tas_mps)
-    end_s = min(own_s, time_to_goal_s(routes[j], fleet[j].tas_mps))
+    own_s = time_to_goal_s(routes[i], places[i].speed_mps)
+    end_s = min(own_s, time_to_goal_s(routes[j], places[j].speed_mps))
     stretch = (places[i].stretch + places[j].stretch) / 2
-    return meeting(load_path(paths, i), load_path(paths, j), stretch, end_s)
+    return meeting(load_path(paths, i), load_path(paths, j), stretch, end_s, horizon.segment_s)
 
 
 @helper
 def rank_threats(
-    fleet: Array,
+    horizon: Horizon,
     places: Array,
     routes: Array,
     paths: Array,
@@ -87,14 +88,14 @@ def rank_threats(
     misses: Array,
 ) -> int:
     """List the places in `nearest` of the worst threats, and keep each one's `misses`."""
-    kept = 0
+    kept, seconds_per_nm = 0, _SECONDS_PER_NM / math.sqrt(horizon.scale)
     for k in range(count):
         j = nearest[k]
-        straight_s, straight_nm = _straight_miss(fleet, places, i, j)
-        route_nm, segment, into_s = _route_miss(fleet, places, routes, paths, i, j)
+        straight_s, straight_nm = straight_miss(places, i, j, horizon)
+        route_nm, segment, into_s = route_miss(places, routes, paths, i, j, horizon)
         key = min(
-            abs(straight_nm) + 2 * straight_s / _SECONDS_PER_NM,
-            route_nm + (segment * SEGMENT_S + into_s) / _SECONDS_PER_NM,
+            abs(straight_nm) + 2 * straight_s / seconds_per_nm,
+            route_nm + (segment * horizon.segment_s + into_s) / seconds_per_nm,
         )
         misses[k, 0], misses[k, 1] = straight_s, straight_nm
         misses[k, 2], misses[k, 3], misses[k, 4] = route_nm, segment, into_s
@@ -106,25 +107,25 @@ def rank_threats(
 def _describe_now(
     fleet: Array, places: Array, routes: Array, i: int, j: int, threat: Record
 ) -> None:
-    fx, fy, other, tas_mps = routes[i].forward_x, routes[i].forward_y, places[j], fleet[j].tas_mps
+    fx, fy, other = routes[i].forward_x, routes[i].forward_y, places[j]
     x, y = offset_to(places[i], other)
     threat.present, threat.distance_nm = 1, norm(x, y)
     threat.ahead_nm, threat.right_nm = ahead_and_right(x, y, fx, fy)
     threat.ahead_mps, threat.right_mps = ahead_and_right(
-        other.forward_x * tas_mps, other.forward_y * tas_mps, fx, fy
+        other.forward_x * other.speed_mps, other.forward_y * other.speed_mps, fx, fy
     )
     threat.selected_cas_mps = fleet[j].selected_cas_mps
     threat.route_ahead, threat.route_right = ahead_and_right(
         routes[j].forward_x, routes[j].forward_y, fx, fy
     )
-    threat.time_to_goal_s = time_to_goal_s(routes[j], tas_mps)
+    threat.time_to_goal_s = time_to_goal_s(routes[j], other.speed_mps)
 
 
 @helper
-def _describe_gap(own: Record, other: Record, threat: Record) -> None:
+def _describe_gap(own: Record, other: Record, scale: float, threat: Record) -> None:
     if max(own.gap_distance_nm, other.gap_distance_nm) < FAR_NM:
         apart_nm = norm(own.gap_x - other.gap_x, own.gap_y - other.gap_y)
-        if apart_nm < _SAME_GAP_NM:
+        if apart_nm < _SAME_GAP_NM * scale:
             along = own.gap_course_x * other.gap_course_x + own.gap_course_y * other.gap_course_y
             threat.gap_course_ahead = along
             threat.gap_lead_nm = other.gap_distance_nm - own.gap_distance_nm
@@ -132,6 +133,7 @@ def _describe_gap(own: Record, other: Record, threat: Record) -> None:
 
 @helper
 def describe_threats(
+    horizon: Horizon,
     edges: Array,
     edge_count: int,
     fleet: Array,
@@ -152,13 +154,15 @@ def describe_threats(
         absent.slowest_miss_nm = absent.fastest_miss_nm = _ABSENT_NM
     if count == 0:
         return
-    place, route, tas_mps = places[i], routes[i], fleet[i].tas_mps
-    slowest = plan_path(place, route, tas_mps, envelope.min_tas_mps)
-    fastest = plan_path(place, route, tas_mps, envelope.max_tas_mps)
+    place, route, segment_s = places[i], routes[i], horizon.segment_s
+    tailwind_mps = place.speed_mps - fleet[i].tas_mps
+    slow_mps, fast_mps = envelope.min_tas_mps + tailwind_mps, envelope.max_tas_mps + tailwind_mps
+    slowest = plan_path(place, route, slow_mps, segment_s)
+    fastest = plan_path(place, route, fast_mps, segment_s)
     for k in range(count):
         j, miss, threat = nearest[worst[k]], misses[worst[k]], threats[k]
         _describe_now(fleet, places, routes, i, j, threat)
-        _describe_gap(route, routes[j], threat)
+        _describe_gap(route, routes[j], horizon.scale, threat)
         other, stretch = load_path(paths, j), (place.stretch + places[j].stretch) / 2
         threat.time_to_closest_s, threat.miss_right_nm, threat.miss_nm = (
             miss[0],
@@ -166,7 +170,7 @@ def describe_threats(
             abs(miss[1]),
         )
         threat.meeting_miss_nm, segment, into_s = miss[2], int(miss[3]), miss[4]
-        threat.meeting_time_s = segment * SEGMENT_S + into_s
+        threat.meeting_time_s = segment * segment_s + into_s
         x, y, fx, fy = point_on(load_path(paths, i), segment, into_s)
         other_x, other_y, other_fx, other_fy = point_on(other, segment, into_s)
         threat.meeting_ahead_nm, threat.meeting_right_nm = ahead_and_right(
@@ -175,7 +179,7 @@ def describe_threats(
         threat.meeting_course_ahead = fx * other_fx + fy * other_fy
         threat.meeting_room_left_nm = free_distance(edges, edge_count, x, y, -fy, fx)
         threat.meeting_room_right_nm = free_distance(edges, edge_count, x, y, fy, -fx)
-        slow_s = min(time_to_goal_s(route, envelope.min_tas_mps), threat.time_to_goal_s)
-        fast_s = min(time_to_goal_s(route, envelope.max_tas_mps), threat.time_to_goal_s)
-        threat.slowest_miss_nm = meeting(slowest, other, stretch, slow_s)[0]
-        threat.fastest_miss_nm = meeting(fastest, other, stretch, fast_s)[0]
+        slow_s = min(time_to_goal_s(route, slow_mps), threat.time_to_goal_s)
+        fast_s = min(time_to_goal_s(route, fast_mps), threat.time_to_goal_s)
+        threat.slowest_miss_nm = meeting(slowest, other, stretch, slow_s, segment_s)[0]
+        threat.fastest_miss_nm = meeting(fastest, other, stretch, fast_s, segment_s)[0]

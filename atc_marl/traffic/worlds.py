@@ -15,9 +15,11 @@ from atc_marl.geometry.edges import empty_edges
 from atc_marl.geometry.sphere import compass_deg
 from atc_marl.scenarios.sources import ScenarioSource
 from atc_marl.traffic.airspace import CORNER, MAP, draw_maps
+from atc_marl.traffic.commands import empty_queues, fly_with_delays, prepare
+from atc_marl.traffic.places import PLACE
 from atc_marl.traffic.route_graph import AIM, build_graphs
 from atc_marl.traffic.rules import Rules
-from atc_marl.traffic.scoring import PLACE, SCORE, score_step
+from atc_marl.traffic.scoring import SCORE, score_step
 from atc_marl.units import GRAVITY_MPS2
 
 ENVELOPE = np.dtype(
@@ -31,9 +33,10 @@ class Layout(NamedTuple):
     seeds: Array
     plans: Array
     envelopes: Array
+    waypoints: Array
     maps: Array
     corners: Array
-    edges: Array
+    edges: Array  # for each layer
 
 
 class Moment(NamedTuple):
@@ -44,6 +47,13 @@ class Moment(NamedTuple):
     places: Array
     scores: Array
     orders: Array  # each world's aircraft from south to north
+    pending: Array  # commands that pilots have yet to follow, oldest first
+    reports: Array  # past states, oldest first
+
+    def copy(self) -> "Moment":
+        # `take` copies records as bytes, many times faster than `copy`.
+        worlds = np.arange(len(self.time_s))
+        return Moment(*[array.take(worlds, 0) if array.size else array for array in self])
 
 
 class Graphs(NamedTuple):
@@ -55,7 +65,8 @@ class Graphs(NamedTuple):
 
 def put(target: tuple[Array, ...], worlds: Array, source: tuple[Array, ...]) -> None:
     for array, rows in zip(target, source, strict=True):
-        _as_bytes(array)[worlds] = _as_bytes(rows)
+        if array.size:
+            _as_bytes(array)[worlds] = _as_bytes(rows)
 
 
 def _as_bytes(array: Array) -> Array:
@@ -68,23 +79,25 @@ class Episodes:
     """The episodes being played, which every step of them shares."""
 
     rules: Rules
+    layers_m: Array
+    has_wind: bool
     layout: Layout
     _graphs: Graphs | None = None
 
     def graphs(self) -> Graphs:
         if self._graphs is None:
-            _, plans, _, maps, corners, edges = self.layout
+            _, plans, _, waypoints, maps, corners, edges = self.layout
+            graphs, aims = edges.shape[:2], plans.shape[1] + waypoints.shape[1]
             capacity = padded(2 * corners.shape[1])
             self._graphs = Graphs(
-                np.zeros(len(plans), np.int64),
-                np.zeros((len(plans), 4, capacity), np.float32),
-                np.zeros(plans.shape, AIM),
-                np.zeros((*plans.shape, 3, capacity), np.float32),
+                np.zeros(graphs, np.int64),
+                np.zeros((*graphs, 4, capacity), np.float32),
+                np.zeros((*graphs, aims), AIM),
+                np.zeros((*graphs, aims, 3, capacity), np.float32),
             )
             margins = (self.rules.route_margin_nm, self.rules.goal_radius_nm)
-            over_worlds(
-                build_graphs, plans.shape, *margins, plans, maps, corners, edges, *self._graphs
-            )
+            airspace = (plans, waypoints, maps, corners, edges)
+            over_worlds(build_graphs, plans.shape, *margins, *airspace, *self._graphs)
         return self._graphs
 
     def replace(self, worlds: Array, fresh: Self) -> None:
@@ -93,24 +106,35 @@ class Episodes:
             put(self._graphs, worlds, fresh.graphs())
 
     def _score(self, moment: Moment, seconds: Array, track: Array, is_start: bool) -> None:
-        rules, (_, plans, _, maps, corners, edges) = self.rules, self.layout
+        rules = self.rules
         over_worlds(
             score_step,
-            plans.shape,
-            *(rules.separation_nm, rules.goal_radius_nm, rules.intrusion_ends_flight, is_start),
-            *(seconds, track, plans, maps, corners, edges, *moment[1:]),
+            moment.aircraft.shape,
+            (rules.separation_nm, rules.vertical_minimum_m),
+            *(rules.goal_radius_nm, rules.intrusion_ends_flight, is_start, self.layers_m),
+            *(seconds, track, *self.layout[1:], *moment[:5]),
         )
 
+    def locate(self, moment: Moment) -> None:
+        """Work out where the aircraft are, and score that as the first second of an episode."""
+        position = [moment.aircraft[name] for name in ("lat_deg", "lon_deg", "altitude_m")]
+        track = np.stack(position, axis=-1).reshape(*moment.aircraft.shape, 1, 3)
+        self._score(moment, np.zeros_like(moment.time_s), track, is_start=True)
+
     def advance(
-        self, moment: Moment, commands: tuple[Array, Array], seconds: Array, fly: Backend
+        self, moment: Moment, commands: Array, seconds: Array, fly: Backend
     ) -> tuple[Moment, Array]:
-        """The next moment, and the track [world, aircraft, second, (lat, lon)] that led there."""
-        # `take` copies records as bytes, many times faster than `copy`.
-        worlds = np.arange(len(seconds))
-        after = Moment(moment.time_s + seconds, *[array.take(worlds, 0) for array in moment[1:]])
-        after.aircraft["selected_heading_deg"], after.aircraft["selected_cas_mps"] = commands
-        track = np.empty((*after.aircraft.shape, self.rules.decision_interval_s + 1, 2))
-        fly(after.aircraft, seconds, track)
+        """The next moment, and the track [world, aircraft, second, position] that led there."""
+        rules, after = self.rules, moment.copy()
+        track = np.empty((*after.aircraft.shape, rules.decision_interval_s + 1, 3))
+        schedule = (self.layout.plans, moment.time_s, seconds)
+        if rules.pilot_delay_s or rules.surveillance_delay_s:
+            queues = (after.pending, after.reports)
+            fly_with_delays(rules, fly, commands, schedule, after.aircraft, queues, track)
+        else:
+            prepare(0, rules.decision_interval_s, commands, *schedule, after.aircraft)
+            fly(after.aircraft, track)
+        np.add(moment.time_s, seconds, out=after.time_s)
         self._score(after, seconds, track, is_start=False)
         return after, track
 
@@ -121,10 +145,16 @@ def _created(plans: Array, types: tuple[str, ...]) -> tuple[Array, Array]:
     altitude_m, air = plans["altitude_m"], air_at(plans["altitude_m"])
     aircraft["lat_deg"], aircraft["lon_deg"] = plans["lat_deg"], plans["lon_deg"]
     aircraft["altitude_m"] = aircraft["selected_altitude_m"] = altitude_m
-    aircraft["heading_deg"] = aircraft["selected_heading_deg"] = compass_deg(plans["heading_deg"])
+    aircraft["heading_deg"] = compass_deg(plans["heading_deg"])
     aircraft["cas_mps"] = aircraft["selected_cas_mps"] = plans["cas_mps"]
     aircraft["tas_mps"] = cas_to_tas(plans["cas_mps"], air)
-    aircraft["type_index"], aircraft["flying"] = rows, plans["present"]
+    aircraft["type_index"], aircraft["flying"] = rows, plans["present"] & (plans["entry_s"] == 0)
+    from_rad = np.radians(plans["wind_from_deg"])
+    aircraft["wind_east_mps"] = -plans["wind_mps"] * np.sin(from_rad)
+    aircraft["wind_north_mps"] = -plans["wind_mps"] * np.cos(from_rad)
+    time_s, holding = np.zeros(len(plans), np.int64), np.full((*plans.shape, 3), np.nan)
+    holding[..., 0] = aircraft["heading_deg"]
+    prepare(0, 0, holding, plans, time_s, time_s, aircraft)
     limits = np.array(cas_envelope_mps(rows, altitude_m))
     envelopes["min_cas_mps"], envelopes["max_cas_mps"] = limits
     envelopes["min_tas_mps"], envelopes["max_tas_mps"] = cas_to_tas(limits, air)
@@ -133,24 +163,29 @@ def _created(plans: Array, types: tuple[str, ...]) -> tuple[Array, Array]:
 
 
 def begin(
-    source: ScenarioSource, rules: Rules, seeds: Array, most_aircraft: Array | None
+    source: ScenarioSource, rules: Rules, layers_m: Array, seeds: Array, most_agents: Array | None
 ) -> tuple[Episodes, Moment]:
-    plans, vertices, vertex_counts = source.draw(seeds)
+    plans, vertices, vertex_counts, waypoints = source.draw(seeds)
     worlds, count = plans.shape
-    if most_aircraft is not None:
-        plans["present"] &= np.arange(count) < most_aircraft[:, None]
+    if most_agents is not None:
+        is_spare = plans["cooperative"] & (
+            plans["cooperative"].cumsum(axis=1) > most_agents[:, None]
+        )
+        plans["present"] &= ~is_spare
+        plans["cooperative"] &= ~is_spare
     maps, corners = np.zeros(worlds, MAP), np.zeros(vertices.shape, CORNER)
-    edges = empty_edges(*vertices.shape)
-    draw_maps(plans, vertices, vertex_counts, maps, corners, edges)
+    edges = empty_edges(worlds, len(layers_m), vertices.shape[1])
+    draw_maps(layers_m, plans, vertices, vertex_counts, waypoints, maps, corners, edges)
     aircraft, envelopes = _created(plans, source.types)
-    episodes = Episodes(rules, Layout(seeds.copy(), plans, envelopes, maps, corners, edges))
+    layout = Layout(seeds.copy(), plans, envelopes, waypoints, maps, corners, edges)
+    episodes = Episodes(rules, layers_m, source.has_wind, layout)
     moment = Moment(
         np.zeros(worlds, np.int64),
         aircraft,
         np.zeros(plans.shape, PLACE),
         np.zeros(plans.shape, SCORE),
         np.tile(np.arange(count, dtype=np.int64), (worlds, 1)),
+        *empty_queues(rules, aircraft),
     )
-    track = np.stack([plans["lat_deg"], plans["lon_deg"]], axis=-1).reshape(worlds, count, 1, 2)
-    episodes._score(moment, moment.time_s, track, is_start=True)
+    episodes.locate(moment)
     return episodes, moment

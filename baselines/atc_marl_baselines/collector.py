@@ -77,6 +77,12 @@ class BatchedCollector(BaseCollector):  # type: ignore[misc]
             observation[world] = info["final_obs"][world]
         return self._inputs(observation, info.get("final_state", state), slots)
 
+    def _step(self, actions: Array) -> tuple[Array, Array, Array, dict[str, Any]]:
+        self._observation, reward, terminated, truncated, info = self.vector_env.step(actions)
+        self._active = info["active"]
+        self.episodes.add(reward, info)
+        return reward, terminated, truncated, info
+
     @torch.no_grad()
     def _collect(self, n_step: int, **unused: Any) -> CollectStats:
         """Take `n_step` steps of the whole batch."""
@@ -85,18 +91,18 @@ class BatchedCollector(BaseCollector):  # type: ignore[misc]
         tails: list[tuple[Array, Tensor]] = []
         state = self._state()
         for step in range(n_step):
-            slots = np.flatnonzero(self._active)
+            while not self._active.any():  # all have left or are yet to enter
+                self._step(np.zeros(self._active.shape + env.engine.pilot.shape))
+                state = self._state()
+            slots = np.flatnonzero(acting := self._active)
             inputs = self._inputs(self._observation, state, slots)
             distribution = actor(inputs)
             action = sample(distribution)
             actions = np.zeros(self._active.shape + env.engine.pilot.shape)
             actions[self._active] = actor.to_env(action)
-            self._observation, reward, terminated, truncated, info = env.step(actions)
-            self._active, state = info["active"], self._state()
-            self.episodes.add(reward, info)
-            if step == n_step - 1:
-                truncated = np.zeros_like(truncated)
-                truncated.flat[slots] = ~terminated.flat[slots]
+            reward, terminated, truncated, info = self._step(actions)
+            truncated = acting & (~terminated if step == n_step - 1 else truncated)
+            state = self._state()
             if len(cut := np.flatnonzero(truncated)):
                 tails.append((cut * n_step + step, self._final_inputs(state, info, cut)))
             steps.append(

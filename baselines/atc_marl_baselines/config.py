@@ -48,6 +48,17 @@ class LearnerConfig(Architecture):
 
 
 DEFAULT_MINUTES = 5.0
+_AMONG_AREAS = {
+    "width": 128,
+    "aircraft_per_batch": 5120,
+    "rollout_steps": 32,
+    "minibatch": 4096,
+    "gae_lambda": 0.85,
+    "entropy": (0.002, 0.0001),
+    "gamma": 0.993,
+    "penalty_scale": (0.3, 1.4),
+    "failure_replay": 0.6,
+}
 DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "waypoint": {},
     "conflict": {
@@ -56,15 +67,13 @@ DEFAULTS: Mapping[str, Mapping[str, Any]] = {
         "failure_replay": 0.6,
         "replay_successes": 10,
     },
-    "sector": {
-        "width": 128,
-        "aircraft_per_batch": 5120,
+    "sector": _AMONG_AREAS,
+    "routes": {
+        "aircraft_per_batch": 7680,
         "rollout_steps": 32,
-        "minibatch": 4096,
-        "gae_lambda": 0.85,
-        "entropy": (0.002, 0.0001),
-        "gamma": 0.993,
-        "penalty_scale": (0.3, 1.4),
+        "entropy": (0.01, 0.001),
+        "penalty_scale": (1.0, 3.0),
         "failure_replay": 0.6,
     },
+    "urban": _AMONG_AREAS,
 }

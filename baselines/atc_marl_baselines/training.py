@@ -75,7 +75,7 @@ def _started(
     env: str, options: Mapping[str, Any], chosen: Mapping[str, Any], command: str
 ) -> RunConfig:
     defaults = {"minutes": DEFAULT_MINUTES, **DEFAULTS[env]}
-    if options.get("preset"):  # its reward is someone's published one
+    if options.get("preset") == "navarro2021":  # its reward is a published one
         defaults.pop("penalty_scale", None)
     learner = validated(LearnerConfig, "setting", {**defaults, **chosen})
     versions = run_folder.versions()
