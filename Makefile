@@ -11,7 +11,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[baselines,dev]"
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[baselines,sweep,export,dev]"
 	touch $@
 
 lint: install
@@ -26,7 +26,7 @@ test: lint
 # RLlib pins an older Gymnasium, so the other libraries get an environment of their own.
 .venv-libraries/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-libraries
-	.venv-libraries/bin/pip install --quiet "$(TORCH)" pytest hypothesis --editable ".[baselines,sb3,supersuit,rllib,torchrl]"
+	.venv-libraries/bin/pip install --quiet "$(TORCH)" pytest hypothesis --editable ".[baselines,sweep,sb3,supersuit,rllib,torchrl]"
 	touch $@
 
 # Ray asks cloud metadata addresses where it runs, whatever its settings. On Linux the tests get a

@@ -1,5 +1,6 @@
 """Running independent jobs as Ray tasks, on this machine or on a cluster."""
 
+import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,18 +40,41 @@ def _on_one_core(function: Callable[..., T], *arguments: Any) -> T:
     return function(*arguments)
 
 
-def results(
-    address: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]
-) -> Iterator[T]:
-    """`function(*job)` for each job, in order. Ray does a job again if its worker dies."""
+@contextmanager
+def _tasks(address: str, function: Callable[..., T]) -> Iterator[tuple[Any, Any, list[Any]]]:
+    """Ray, a way to start a job, and the list of those started, which are cancelled on leaving."""
     with connected(address) as ray:
-        task = ray.remote(num_cpus=1, max_retries=3)(_on_one_core)
-        pending = [task.remote(function, *job) for job in jobs][::-1]
+        task, pending = ray.remote(num_cpus=1, max_retries=3)(_on_one_core), []
         try:
-            while pending:
-                yield ray.get(pending.pop())
+            yield ray, lambda job: pending.append(task.remote(function, *job)), pending
         except ray.exceptions.RayTaskError as error:
             raise error.cause from None
         finally:
             for reference in pending:
                 ray.cancel(reference, force=True)
+
+
+def results(
+    address: str, function: Callable[..., T], jobs: Sequence[tuple[Any, ...]]
+) -> Iterator[T]:
+    """`function(*job)` for each job, in order. Ray does a job again if its worker dies."""
+    with _tasks(address, function) as (ray, start, pending):
+        for job in jobs:
+            start(job)
+        while pending:
+            yield ray.get(pending.pop(0))
+
+
+def unordered(
+    address: str, function: Callable[..., T], jobs: Iterator[tuple[Any, ...]]
+) -> Iterator[T]:
+    """The same, as they finish. A job is taken from `jobs` only when a core is free for it."""
+    with _tasks(address, function) as (ray, start, pending):
+        while True:
+            cores = max(1, int(ray.cluster_resources().get("CPU", 1)))
+            for job in itertools.islice(jobs, max(0, cores - len(pending))):
+                start(job)
+            if not pending:
+                return
+            (done,), pending[:] = ray.wait(pending)
+            yield ray.get(done)

@@ -50,12 +50,13 @@ class Engine:
         self._sees_truth = is_perfect(task.rules)
         self.has_waiting = task.source.latest_entry_s > 0
         self.pilot = Pilot(task.action)
-        self.observer = Observer(task.observations, self._sample())
+        self.observer = Observer(task.observations, self._sample(), task.stack)
         self.rewarder = Rewarder(task.rewards)
         self._stop_s = task.rules.time_limit_s
         if max_cycles is not None:
             self.max_cycles = max_cycles
         self._traffic: Traffic | None = None
+        self._observation: Array | None = None  # the latest, if the next is stacked on it
         # The agents that act in the next step, and those that have yet to enter.
         self.active, self.waiting = np.zeros((2, 0, task.source.max_aircraft), np.bool_)
 
@@ -95,8 +96,14 @@ class Engine:
         """The agents whose episode is not over."""
         return self.active | self.waiting if self.has_waiting else self.active
 
-    def _observe(self, traffic: Traffic, seen: Array) -> Array:
-        return self.observer(traffic if self._sees_truth else Picture(traffic), seen)
+    def _observe(self, traffic: Traffic, seen: Array, earlier: Array | None = None) -> Array:
+        observation = self.observer(traffic if self._sees_truth else Picture(traffic), seen)
+        if self.task.stack > 1:
+            self.observer.stack(observation, earlier, self.active)
+        return observation
+
+    def _keep(self, observation: Array) -> None:
+        self._observation = observation.copy() if self.task.stack > 1 else None
 
     def reset(self, seeds: Array, most_agents: Array | None = None) -> Array:
         """Begin a world for each seed, with only its first `most_agents` if those are given."""
@@ -104,6 +111,7 @@ class Engine:
         active = traffic.cooperative & traffic.flying
         observation = self._observe(traffic, active)
         self._traffic, self.active, self.waiting = traffic, active, traffic.cooperative ^ active
+        self._keep(observation)
         return observation
 
     def restart(self, worlds: Array, seeds: Array, most_agents: Array | None = None) -> Array:
@@ -114,6 +122,8 @@ class Engine:
         traffic._replace(worlds, fresh)
         self._traffic, self.active = traffic, self.active.copy()
         self.active[worlds], self.waiting[worlds] = active, fresh.cooperative ^ active
+        if self._observation is not None:
+            self._observation[worlds] = observation
         return observation
 
     def abandon(self, worlds: Array) -> None:
@@ -137,7 +147,7 @@ class Engine:
         traffic, has_time = Traffic(episodes, moment, before), (seconds < left_s)[:, None]
         flown = acting | (waiting & traffic.in_step) if self.has_waiting else acting
         reward_terms = self.rewarder(traffic, acting)
-        observation = self._observe(traffic, flown)
+        observation = self._observe(traffic, flown, self._observation)
         continuing = flown & traffic.flying
         active = continuing & has_time
         terminated, truncated = flown ^ continuing, continuing ^ active
@@ -145,6 +155,7 @@ class Engine:
             truncated |= waiting & ~flown & ~has_time
             waiting = waiting & ~flown & has_time
         self._traffic, self.active, self.waiting = traffic, active, waiting
+        self._keep(observation)
         reward = np.add.reduce(reward_terms)
         return Step(observation, reward, terminated, truncated, reward_terms, commands, track)
 

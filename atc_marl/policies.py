@@ -1,5 +1,6 @@
 """The one interface of learned policies, classical controllers and users' functions."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,7 @@ from atc_marl.controllers import CONTROLLERS
 from atc_marl.engine import Engine
 from atc_marl.errors import InputError, import_extra, unknown
 from atc_marl.files import AnyPath
+from atc_marl.onnx_policy import OnnxNetwork
 from atc_marl.terms import name_of
 
 
@@ -27,23 +29,61 @@ def interface_of(engine: Engine) -> dict[str, Any]:
     }
 
 
+# From the observations of n aircraft, [n, features], and their memory, [n, memory_size], to their
+# actions, [n, ...], and their next memory.
+Network = Callable[[Array, Array], tuple[Any, Array]]
+
+
+@dataclass(frozen=True)
+class _Memoryless:
+    act: Callable[[Array], Any]
+
+    def __call__(self, observations: Array, memory: Array) -> tuple[Any, Array]:
+        return self.act(observations), memory
+
+
 @dataclass(frozen=True)
 class Policy:
     name: str
-    # From the observations of any number of aircraft, [n, features], to their actions, [n, ...].
-    act: Callable[[Array], Any]
+    network: Network
     # The options of `make_env` that it was made for.
     options: Mapping[str, Any] = field(default_factory=dict)
     interface: Mapping[str, Any] | None = None
+    memory_size: int = 0
 
     def __call__(self, observations: Any) -> Any:
         """Actions for a dict of agents' observations, or for an array of [..., features]."""
+        if self.memory_size:
+            raise InputError(
+                f"The policy {self.name} has a memory. Fly it with "
+                "`actions, memory = policy.step(observations, memory)`, starting from None."
+            )
+        return self.step(observations)[0]
+
+    def step(self, observations: Any, memory: Any = None) -> tuple[Any, Any]:
+        """Actions, and the memory for the next step: by agent, or as [..., memory_size]."""
         if isinstance(observations, Mapping):
-            actions = self(np.array(list(observations.values()))) if observations else ()
-            return dict(zip(observations, actions, strict=True))
+            if not observations:
+                return {}, memory
+            blank, memory = np.zeros(self.memory_size), memory or {}
+            kept = np.array([memory.get(agent, blank) for agent in observations])
+            results = self.step(np.array(list(observations.values())), kept)
+            actions, fresh = (dict(zip(observations, each, strict=True)) for each in results)
+            return actions, memory | fresh
         *leading, features = np.shape(observations)
-        actions = np.asarray(self.act(np.reshape(observations, (-1, features))))
-        return actions.reshape(*leading, *actions.shape[1:]) if leading else actions[0]
+        layout = (self.interface or {}).get("observations")
+        if layout and features != (trained := sum(math.prod(shape) for _, shape in layout)):
+            raise InputError(
+                f"The policy {self.name} takes {trained} numbers, not {features}. "
+                f"Its observation terms are {layout}."
+            )
+        rows = np.asarray(observations, np.float32).reshape(-1, features)
+        kept = np.zeros((len(rows), self.memory_size), np.float32)
+        if memory is not None:
+            kept[:] = np.reshape(memory, kept.shape)
+        actions, kept = self.network(rows, kept)
+        actions, kept = np.asarray(actions), kept.reshape(*leading, self.memory_size)
+        return actions.reshape(*leading, *actions.shape[1:]) if leading else actions[0], kept
 
     def check(self, env: Any) -> None:
         """Refuse an environment whose observations or actions differ from those of training."""
@@ -65,7 +105,7 @@ def variant(env: str, preset: str | None) -> str:
 
 
 def load_policy(policy: PolicyLike = "pretrained", env: Any = "sector") -> Policy:
-    """A controller by name, the "pretrained" policy, a run folder, a policy file or a function.
+    """A controller by name, the "pretrained" policy, a run folder, a policy or ONNX file, or a function.
 
     `env` is an environment's name, or an environment to check the policy against.
     """
@@ -81,13 +121,22 @@ def _load(policy: PolicyLike, env_name: str) -> Policy:
     if isinstance(policy, Policy):
         return policy
     if callable(policy):
-        return Policy(name_of(policy), policy)
+        return Policy(name_of(policy), _Memoryless(policy))
     if isinstance(policy, str) and policy in CONTROLLERS:
         options = {"action": "command", "observations": [CONTROLLERS[policy]], "rewards": {}}
         interface = {"action": ["command", [2]], "observations": [[policy, [2]]]}
-        return Policy(policy, np.asarray, options | {"extra_observations": ()}, interface)
+        return Policy(
+            policy,
+            _Memoryless(np.asarray),
+            options | {"extra_observations": (), "stack": 1},
+            interface,
+        )
     if policy != "pretrained" and not Path(policy).exists():
         raise unknown("policy or run folder", str(policy), [*CONTROLLERS, "pretrained"])
+    if Path(policy).suffix.lower() == ".onnx":
+        network = OnnxNetwork(Path(policy))
+        header = network.header
+        return Policy(str(policy), network, header.options, header.interface, header.memory_size)
     saved = import_extra("atc_marl_baselines.policy_file", "baselines")
     path = saved.pretrained_path(env_name) if policy == "pretrained" else Path(policy)
     loaded: Policy = saved.load(path, str(policy))

@@ -16,5 +16,6 @@ class Task:
     rules: Rules
     action: str | ActionScheme
     observations: tuple[Term, ...]
+    stack: int
     rewards: tuple[tuple[Term, float], ...]
     state: tuple[Term, ...]

@@ -130,4 +130,4 @@ def test_failures_come_back_until_they_are_solved_or_given_up():
 def test_the_collector_replays_the_scenarios_that_failed():
     learner = make_learner({}, "conflict", failure_replay=1.0, aircraft_per_batch=4000)
     learner.collector.collect(n_step=12)
-    assert len(set(learner.env.engine.seeds.tolist()) & learner._replay.replays.keys()) > 100
+    assert len(set(learner.env.engine.seeds.tolist()) & learner._failures.replays.keys()) > 100

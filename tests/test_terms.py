@@ -152,3 +152,35 @@ def test_a_batch_of_one_plays_what_make_env_plays(name):
         assert sum(rewards.values()) == pytest.approx(reward.sum(), abs=1e-5)
         for agent, observation in (observations if env.agents else env.reset()[0]).items():
             np.testing.assert_array_equal(observation, batched[0, env.possible_agents.index(agent)])
+
+
+def test_the_grid_holds_speeds_by_cell_from_the_aircraft_own_view():
+    def craft(name, start, goal, **fields):
+        return Aircraft.between(name, at(*start), at(*goal), **fields)
+
+    aircraft = [
+        craft("EASTBOUND", (0, 0), (50, 0)),
+        craft("AHEAD-LEFT", (6.1, 2.2), (0, 50)),
+        craft("BEHIND-RIGHT", (-2, -3.9), (0, 50), cas_mps=90, altitude_m=300),
+        craft("TOO-FAR", (9.1, 0), (0, 50)),
+        craft("ABOVE", (2, 0), (0, 50), altitude_m=3000),
+    ]
+    sizes = {"grid_ahead": 4, "grid_behind": 1, "grid_side": 2, "grid_cell_nm": 2}
+    env = atc_marl.make_env(scenarios=Scenario(aircraft=aircraft), observations="grid", **sizes)
+    expected = np.zeros((6, 5))
+    expected[1, 1], expected[5, 4] = 152.4, 91.3
+    np.testing.assert_allclose(env.reset()[0]["aircraft_0"] * 300, expected.ravel(), atol=0.1)
+
+
+def test_a_stack_holds_the_latest_steps_of_one_episode():
+    options = {"observations": lambda traffic: traffic.time_s + 1, "time_limit_s": 40, "stack": 3}
+    late = scenario(((0, 0), (0, 90)), entry_time_s=5)
+    vec = atc_marl.make_vec_env(
+        scenarios=[scenario(((0, 0), (0, 90))), late], backend="compiled", **options
+    )
+    seen = [vec.reset()[0], *(vec.step([[0]])[0] for _ in range(6))]
+    first, second = (
+        [[1, 1, 1], [11, 1, 1], [21, 11, 1], [31, 21, 11]],
+        [[0, 0, 0], [11] * 3, [21, 11, 11]],
+    )
+    assert np.reshape(seen, (7, 3)).tolist() == first + second

@@ -100,7 +100,13 @@ def test_a_run_is_never_overwritten_or_resumed_as_something_else(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"algo": "ppx"}, "'ppo' or 'mappo'"),
+        ({"algo": "ppx"}, "'ppo', 'mappo', .* or 'dqn'"),
+        ({"algo": "dqn", "action": "turn"}, "needs discrete.*: discrete, route, speed, route_3d"),
+        (
+            {"algo": "sac", "action": "discrete"},
+            "needs continuous.*turn.*ppo, mappo, reinforce, dqn",
+        ),
+        ({"algo": "ddpg", "network": "lstm"}, "is for ppo and mappo"),
         ({"widht": 3}, "Did you mean 'width'"),
         ({"minutes": 1, "steps": 5}, "not both"),
         ({"minutes": -1}, "minutes"),

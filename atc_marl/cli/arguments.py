@@ -17,11 +17,13 @@ Policies = Annotated[
     list[str] | None,
     Option(
         "--policy",
-        help="direct, route, mvp, pretrained (the default), a run folder or FILE.py:FUNCTION. "
+        help="direct, route, mvp, pretrained (the default), a run folder, an .onnx file or FILE.py:FUNCTION. "
         "Repeat it to compare.",
     ),
 ]
 Scenarios = Annotated[Path | None, Option(help="A .jsonl, .scn, .geojson, .csv or .toml file.")]
+Algo = Annotated[str | None, Option(help="ppo (the default), mappo, sac, ddpg, dqn or reinforce.")]
+Network = Annotated[str | None, Option(help="mlp (the default), attention or lstm.")]
 Suite = Annotated[int, Option(help="Which suite of generated episodes.")]
 Backend = Annotated[str, Option(help="bluesky or compiled.")]
 Ray = Annotated[
@@ -71,7 +73,7 @@ def parse_settings(settings: list[str] | None, **flags: object) -> dict[str, Any
     for setting in settings or ():
         key, equals, text = setting.partition("=")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
+            raise InputError(f"A setting is KEY=VALUE, not {setting!r}.")
         parsed[key.strip().replace("-", "_")] = _value(text.strip())
     given = {name: value for name, value in flags.items() if value is not None}
     if twice := sorted(parsed.keys() & given.keys()):

@@ -3,6 +3,8 @@
 import json
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +13,10 @@ from typer import Argument, Option
 
 import atc_marl
 from atc_marl.cli.arguments import (
+    Algo,
     Backend,
     Env,
+    Network,
     Policies,
     Ray,
     Scenarios,
@@ -33,12 +37,22 @@ app = typer.Typer(
 )
 
 
+@contextmanager
+def _resumable(command: str, env: str, out: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        again = shlex.join(["atc-marl", command, env, "--resume", "--out", str(out)])
+        print(f"Stopped. Continue with: {again}")
+        raise typer.Exit(130) from None
+
+
 @app.command()
 def train(
     env: Env,
     out: Annotated[Path, Option(help="The run folder.")],
-    algo: Annotated[str | None, Option(help="ppo (the default) or mappo.")] = None,
-    network: Annotated[str | None, Option(help="mlp (the default) or attention.")] = None,
+    algo: Algo = None,
+    network: Network = None,
     seed: Annotated[int | None, Option(help="0 by default.")] = None,
     seeds: Annotated[
         str | None, Option(help="Such as 0,1,2: a Ray task and a folder each.")
@@ -66,14 +80,62 @@ def train(
         print("Done:", *several(env, seeds=numbers, **where, **chosen))
         return
     training = import_extra("atc_marl_baselines.training", "baselines")
-    try:
+    with _resumable("train", env, out):
         training.train(env, out=out, resume=resume, command=command, **chosen)
-    except KeyboardInterrupt:
-        print(
-            f"Stopped. Continue with: atc-marl train {env} --resume --out {shlex.quote(str(out))}"
-        )
-        raise typer.Exit(130) from None
     print(f"Done. Score it with: atc-marl evaluate {env} --policy {shlex.quote(str(out))}")
+
+
+@app.command()
+def sweep(
+    env: Env,
+    out: Annotated[Path, Option(help="The sweep's folder.")],
+    trials: Annotated[int | None, Option(help="In the whole sweep; 20 by default.")] = None,
+    vary: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=RANGE", help="LOW:HIGH, LOW:HIGH:log or [a, b, c]. Repeatable."),
+    ] = None,
+    metric: Annotated[str | None, Option(help="The score to improve; clean by default.")] = None,
+    episodes: Annotated[int | None, Option(help="To score a trial on; 1,000 by default.")] = None,
+    algo: Algo = None,
+    network: Network = None,
+    minutes: Annotated[float | None, Option(help="Each trial's time; 1 by default.")] = None,
+    steps: Annotated[int | None, Option(help="Each trial's agent-steps instead.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue the sweep in --out.")] = False,
+    scenarios: Scenarios = None,
+    ray: Ray = None,
+    settings: Settings = None,
+) -> None:
+    """Search for good settings with Optuna. --set holds a setting fixed."""
+    chosen = parse_settings(
+        settings,
+        **{"algo": algo, "network": network, "minutes": minutes, "steps": steps},
+        **{"scenarios": scenarios, "metric": metric, "episodes": episodes, "ray": ray},
+        **{"out": out, "trials": trials, "resume": resume, "vary": parse_settings(vary)},
+    )
+    with _resumable("sweep", env, out):
+        best = import_extra("atc_marl_baselines.sweeping", "sweep").sweep(env, **chosen)
+    flags = (f"--set {shlex.quote(f'{k}={json.dumps(v)}')}" for k, v in best.settings.items())
+    print(f"Best: {best.folder} scored {best.score:.4g} with", *flags)
+    print(f"See {out / 'scores.png'} and {out / 'trials.csv'}")
+
+
+@app.command()
+def export(
+    source: Annotated[
+        str, Argument(metavar="ENV|RUN", help="An environment, a run folder or a policy file.")
+    ],
+    out: Annotated[Path, Option(help="An .onnx file.")],
+    policy: Annotated[
+        str | None, Option(help="With ENV: pretrained (the default) or a run folder.")
+    ] = None,
+    settings: Settings = None,
+) -> None:
+    """Save a trained policy as ONNX, with its observation layout and normalisation."""
+    exporting = import_extra("atc_marl_baselines.exporting", "export")
+    if policy is None and Path(source).exists() and not source.lower().endswith(".toml"):
+        policy, source = source, (atc_marl.load_policy(source).interface or {})["environment"]
+    exporting.export(source, policy or "pretrained", **parse_settings(settings, out=out))
+    print(f"Saved {out}")
 
 
 @app.command()

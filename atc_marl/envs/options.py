@@ -36,6 +36,7 @@ def _levels_m(*levels_ft: float) -> dict[str, Any]:
 
 
 _SOME = Field(min_length=1, max_length=100)
+_Cells = Annotated[int, Field(ge=0, le=50)]
 _Count = Annotated[int, Field(ge=1, le=MAX_AIRCRAFT)]
 
 
@@ -62,6 +63,11 @@ class Options(Rules):
     action: Any
     observations: Any
     extra_observations: Any = ()
+    stack: Annotated[int, Field(ge=1, le=32)] = 1
+    grid_ahead: _Cells = 8
+    grid_behind: _Cells = 2
+    grid_side: _Cells = 4
+    grid_cell_nm: Annotated[float, Field(gt=0, le=100)] | None = None
     rewards: Any
     extra_rewards: Any = ()
     state: Any = ("map_state", "time_used")

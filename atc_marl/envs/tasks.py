@@ -11,6 +11,7 @@ from atc_marl.backends.performance import starting_cas_mps
 from atc_marl.envs.options import ENVIRONMENTS, Options, listed
 from atc_marl.errors import InputError, choose, validated
 from atc_marl.observations import OBSERVATIONS
+from atc_marl.observations.grid import grid
 from atc_marl.rewards import REWARDS
 from atc_marl.scenarios import Airspace, Scenario
 from atc_marl.scenarios.conditions import Conditions
@@ -28,6 +29,7 @@ _TERM_OPTIONS = (
     "rewards",
     "extra_rewards",
     "state",
+    *("stack", "grid_ahead", "grid_behind", "grid_side", "grid_cell_nm"),
 )
 
 
@@ -54,11 +56,13 @@ def with_preset(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return {**chosen, **given}
 
 
-def _observations(*groups: Any) -> tuple[Term, ...]:
+def _observations(options: Options, *groups: Any) -> tuple[Term, ...]:
     terms = [term for group in groups for term in listed(group)]
     if not terms:
         raise InputError("At least one observation term is needed.")
-    return tuple(resolve("observation term", term, OBSERVATIONS) for term in terms)
+    cell_nm = options.grid_cell_nm or options.separation_nm / 2
+    sized = {"grid": grid(options.grid_ahead, options.grid_behind, options.grid_side, cell_nm)}
+    return tuple(resolve("observation term", term, OBSERVATIONS | sized) for term in terms)
 
 
 def _rewards(*groups: Any) -> tuple[tuple[Term, float], ...]:
@@ -129,7 +133,8 @@ def make_task(name: str, given: Mapping[str, Any]) -> Task:
         source=source,
         rules=Rules(**rules),
         action=options.action,
-        observations=_observations(options.observations, options.extra_observations),
+        observations=_observations(options, options.observations, options.extra_observations),
+        stack=options.stack,
         rewards=_rewards(options.rewards, options.extra_rewards),
-        state=_observations(options.state),
+        state=_observations(options, options.state),
     )

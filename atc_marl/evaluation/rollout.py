@@ -23,11 +23,13 @@ class Flown(NamedTuple):
     recordings: Iterator[Recording]
 
 
-def _actions(engine: Engine, policy: Policy, observation: Array) -> Array:
+def _actions(engine: Engine, policy: Policy, observation: Array, memory: Array) -> Array:
+    """Updates the `memory` of the aircraft that act."""
     rows = observation[engine.active]
     if not len(rows):  # all have left or are yet to enter
         return np.zeros(engine.active.shape + engine.pilot.shape)
-    chosen, shape = np.asarray(policy.act(rows)), (len(rows), *engine.pilot.shape)
+    result, memory[engine.active] = policy.network(rows, memory[engine.active])
+    chosen, shape = np.asarray(result), (len(rows), *engine.pilot.shape)
     if chosen.shape != shape and not chosen.size == len(rows) == np.prod(shape):
         raise InputError(
             f"The policy {policy.name} is given the observations of {len(rows)} aircraft as one "
@@ -57,8 +59,9 @@ def fly(
     policy.check(engine)
     observation = engine.reset(seeds)
     recorder, running = Recorder(engine), len(seeds)
+    memory = np.zeros((*engine.active.shape, policy.memory_size), np.float32)
     while running:
-        step = engine.step(_actions(engine, policy, observation))
+        step = engine.step(_actions(engine, policy, observation, memory))
         if record:
             recorder.add(step)
         observation, still_running = step.observation, int(engine.live.any(axis=1).sum())

@@ -19,31 +19,50 @@ _KIND = "observation term"
 
 
 class Observer:
-    def __init__(self, terms: Sequence[Term], sample: Traffic) -> None:
+    def __init__(self, terms: Sequence[Term], sample: Traffic, stack: int = 1) -> None:
         """The layout follows from what the terms return for the `sample`."""
         self._terms = by_name(terms)
-        self.layout = {
+        self._shapes = {
             name: evaluate(_KIND, name, term, sample).shape[2:]
             for name, term in self._terms.items()
         }
         self._mappings = [
-            _mapping(getattr(term, "scaling", Scaling()), self.layout[name], sample.rules.scale)
+            _mapping(getattr(term, "scaling", Scaling()), self._shapes[name], sample.rules.scale)
             for name, term in self._terms.items()
         ]
-        _, _, low, high = np.concatenate(self._mappings, axis=1)
-        self.space = Box(low, high, dtype=np.float32)
+        self._width = sum(mapping.shape[1] for mapping in self._mappings)
+        self.layout = {
+            f"{name}@-{age}" if age else name: shape
+            for age in range(stack)
+            for name, shape in self._shapes.items()
+        }
+        # Each feature's gain, offset, and lowest and highest result.
+        self.normalisation = np.tile(np.concatenate(self._mappings, axis=1), stack)
+        self.space = Box(*self.normalisation[2:], dtype=np.float32)
+
+    def stack(self, observation: Array, earlier: Array | None, continuing: Array) -> None:
+        """Fill in the earlier steps. An aircraft's first observation stands for those before it."""
+        width = self._width
+        observation[..., width:] = np.tile(
+            observation[..., :width], self.space.shape[0] // width - 1
+        )
+        if earlier is not None:
+            observation[continuing, width:] = earlier[continuing, :-width]
 
     def __call__(self, traffic: Traffic, seen: Array) -> Array:
-        """[worlds, aircraft, features], with zeros for aircraft that are not `seen`."""
+        """[worlds, aircraft, features], with zeros for aircraft that are not `seen`.
+
+        Only the latest step is written: see `stack`.
+        """
         shape, start = traffic.shape, 0
         observation = np.empty((*shape, self.space.shape[0]), np.float32)
         faults, seen = np.zeros(shape[0], np.bool_), seen.copy()
         for (name, term), mapping in zip(self._terms.items(), self._mappings, strict=True):
             values = evaluate(_KIND, name, term, traffic)
-            if values.shape[2:] != self.layout[name]:
+            if values.shape[2:] != self._shapes[name]:
                 raise InputError(
                     f"The {_KIND} {name!r} changed its shape per aircraft from "
-                    f"{self.layout[name]} to {values.shape[2:]}."
+                    f"{self._shapes[name]} to {values.shape[2:]}."
                 )
             flat = np.ascontiguousarray(values, np.float32).reshape(*shape, -1)
             flat.setflags(write=False)  # so that the kernel has one signature
@@ -55,9 +74,10 @@ class Observer:
 
 
 def _mapping(scaling: Scaling, shape: tuple[int, ...], scale: float) -> Array:
-    """Each feature's gain, offset, and lowest and highest result."""
     factor = np.power(scale, scaling.power)
-    low, high = (np.broadcast_to(np.multiply(limit, factor), shape).ravel() for limit in scaling[:2])
+    low, high = (
+        np.broadcast_to(np.multiply(limit, factor), shape).ravel() for limit in scaling[:2]
+    )
     mapping = np.empty((4, math.prod(shape)), np.float32)
     gain = (scaling.onto[1] - scaling.onto[0]) / (high - low)
     mapping[0], mapping[1] = gain, scaling.onto[0] - low * gain

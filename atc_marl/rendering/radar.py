@@ -133,7 +133,7 @@ class Radar:
             now = min(second, flights[i].end_s) - flights[i].entry_s
             if has_levels and i in flying:
                 text += f"\n{flights[i].track[now, 2] / M_PER_FT:,.0f} ft"
-            style = {"color": self._colours[i], "zorder": 6}
+            style = {"color": self._colours[i], "zorder": 6, "fontsize": 6 if has_levels else 8}
             labels.append(self._text(scene.tracks[i][now], text, (6, 5), **style))
         return labels
 

@@ -1,9 +1,9 @@
 """The learner's settings, and their defaults for each environment."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from atc_marl.errors import Settings
 
@@ -11,18 +11,24 @@ Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
+Schedule = Annotated[
+    tuple[NonNegative, NonNegative],
+    BeforeValidator(lambda value: (value, value) if isinstance(value, int | float) else value),
+]
+# The algorithms that can use only one kind of action.
+ACTION_KINDS = {"sac": "continuous", "ddpg": "continuous", "dqn": "discrete"}
 
 
 class Architecture(Settings):
-    network: Literal["mlp", "attention"] = "mlp"
+    network: Literal["mlp", "attention", "lstm"] = "mlp"
     width: Annotated[int, Field(ge=4, le=4096)] = 64
     depth: Annotated[int, Field(ge=1, le=16)] = 2
 
 
 class LearnerConfig(Architecture):
-    """A pair is a schedule: the value at the start of training and at its end."""
+    """A schedule is one value, or those at the start of training and at its end."""
 
-    algo: Literal["ppo", "mappo"] = "ppo"
+    algo: Literal["ppo", "mappo", "reinforce", "sac", "ddpg", "dqn"] = "ppo"
     seed: Annotated[int, Field(ge=0, lt=2**30)] = 0
     minutes: Positive | None = None
     steps: Count | None = None
@@ -38,13 +44,24 @@ class LearnerConfig(Architecture):
     gamma: Share = 0.99
     gae_lambda: Share = 0.9
     clip: Positive = 0.2
-    entropy: tuple[NonNegative, NonNegative] = (0.003, 0.0003)
-    penalty_scale: tuple[NonNegative, NonNegative] = (1.0, 1.0)
+    entropy: Schedule = (0.003, 0.0003)
+    penalty_scale: Schedule = (1.0, 1.0)
     failure_replay: Share = 0.0
     replay_successes: Annotated[float, Field(ge=1)] = 2.5
     # Environment options for the training scenarios alone. The policy does not carry them.
     training_options: dict[str, Any] = Field(default_factory=dict)
     optimizer: Literal["muon", "adam"] = "muon"
+
+    buffer_rows: Annotated[int, Field(ge=1, le=100_000_000)] = 500_000
+    n_step: Annotated[int, Field(ge=1, le=100)] = 3
+    target_rate: Annotated[float, Field(gt=0, le=1)] = 0.02
+    exploration: Schedule = (0.3, 0.02)
+
+    @model_validator(mode="after")
+    def _can_remember(self) -> Self:
+        if self.network == "lstm" and self.algo not in ("ppo", "mappo"):
+            raise ValueError(f"network='lstm' is for ppo and mappo, not {self.algo}")
+        return self
 
 
 DEFAULT_MINUTES = 5.0
@@ -76,4 +93,32 @@ DEFAULTS: Mapping[str, Mapping[str, Any]] = {
         "failure_replay": 0.6,
     },
     "urban": _AMONG_AREAS,
+}
+_OFF_POLICY = {
+    "aircraft_per_batch": 512,
+    "rollout_steps": 16,
+    "epochs": 2,
+    "minibatch": 1024,
+    "learning_rate": 2e-3,
+    "penalty_scale": 1.0,
+}
+# These come after the environment's.
+ALGORITHM_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
+    "reinforce": {
+        "aircraft_per_batch": 256,
+        "rollout_steps": 128,
+        "minibatch": 8192,
+        "gamma": 0.9,  # without a critic, longer returns are too noisy
+        "penalty_scale": 1.0,
+    },
+    "sac": _OFF_POLICY | {"entropy": (0.01, 0.002)},
+    "ddpg": _OFF_POLICY | {"exploration": (0.5, 0.1)},
+    "dqn": _OFF_POLICY,
+}
+# For an algorithm that cannot use the environment's default action.
+OTHER_ACTIONS: Mapping[tuple[str, str], str] = {
+    ("waypoint", "discrete"): "discrete",
+    ("conflict", "discrete"): "discrete",
+    ("sector", "continuous"): "continuous",
+    ("urban", "continuous"): "continuous_3d",
 }

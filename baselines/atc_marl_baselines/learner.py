@@ -1,12 +1,12 @@
 """One learner: its environment, networks, Tianshou trainer, schedules and checkpoints."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from tianshou.trainer import OnPolicyTrainerParams
 
 from atc_marl.engine import Engine
 from atc_marl.envs.tasks import POLICY_OPTIONS, make_task
@@ -19,9 +19,9 @@ from atc_marl_baselines import policy_file
 from atc_marl_baselines.collector import BatchedCollector
 from atc_marl_baselines.config import Architecture
 from atc_marl_baselines.failure_replay import FailureReplay
-from atc_marl_baselines.networks import ActionSpec, Critic
+from atc_marl_baselines.methods import Method, require_usable
+from atc_marl_baselines.networks import ActionSpec
 from atc_marl_baselines.optimizer import Optimizers
-from atc_marl_baselines.ppo import SharedPolicy, SharedPPO
 from atc_marl_baselines.run_folder import CHECKPOINT, RunConfig
 
 _WARM_UP_SHARE = 0.01
@@ -60,6 +60,7 @@ class Learner:
             raise InputError(f"{', '.join(misplaced)} must be the same in training and after it.")
         options = options | config.training_options
         engine = Engine(make_task(run.env, options), config.backend)
+        require_usable(config, engine.pilot)
         worlds = max(1, config.aircraft_per_batch // engine.task.source.max_aircraft)
         self.env = AtcVectorEnv(engine, worlds, reward_breakdown=False)
         self._weights = engine.rewarder.weights.copy()
@@ -69,45 +70,25 @@ class Learner:
             options={k: v for k, v in run.options.items() if k not in ("scenarios", "sector")},
             interface=interface_of(engine),
             architecture=Architecture(**config.model_dump(include=set(Architecture.model_fields))),
-            actions=ActionSpec.of(engine.pilot.space),
+            actions=ActionSpec.of(engine.pilot.space, squashed=config.algo in ("sac", "ddpg")),
         )
-        layout, with_state = list(engine.observer.layout.items()), config.algo == "mappo"
-        if with_state:
-            layout.append(("state", engine.state_space.shape))
-        self.actor = self._description.actor().to(device)
-        self._networks = torch.nn.ModuleDict(
-            {"actor": self.actor, "critic": Critic(config, layout)}
-        )
-        self._optimizers = Optimizers(config.optimizer == "muon")
-        self.algorithm = SharedPPO(
-            policy=SharedPolicy(self.actor, engine.pilot.space),
-            critic=self._networks["critic"].to(device),
-            optim=self._optimizers,
-            eps_clip=config.clip,
-            max_grad_norm=1.0,
-            gae_lambda=config.gae_lambda,
-            gamma=config.gamma,
-        )
-        self._replay = FailureReplay(
+        self.actor, with_state = self._description.actor().to(device), config.algo == "mappo"
+        layout = self.actor.layout + ([("state", engine.state_space.shape)] if with_state else [])
+        self.method = Method(config, self.actor, engine.pilot.space, layout)
+        self.algorithm = self.method.algorithm
+        self._failures = FailureReplay(
             config.failure_replay, config.replay_successes, np.random.default_rng(seed)
         )
         if tensors:
             self._restore(tensors)
-        replay = self._replay if config.failure_replay else None
+        failures = self._failures if config.failure_replay else None
+        # Action values differ by less than bfloat16 can tell, and memories drift in it.
+        is_exact = self.method.replay is not None or self.actor.memory_size
+        dtype = torch.float32 if is_exact else _fast_dtype(device)
         self.collector = BatchedCollector(
-            self.algorithm, self.env, seed, with_state, replay, device, _fast_dtype(device)
+            self.algorithm, self.env, seed, with_state, failures, device, dtype, self.method.replay
         )
-        self._trainer = self.algorithm.create_trainer(
-            OnPolicyTrainerParams(
-                training_collector=self.collector,
-                epoch_num_steps=1,
-                collection_step_num_env_steps=config.rollout_steps,
-                batch_size=config.minibatch,
-                update_step_num_repetitions=config.epochs,
-                verbose=False,
-                show_progress=False,
-            )
-        )
+        self._trainer = self.method.trainer(self.collector)
         self._trainer.reset(reset_collectors=False)
 
     @property
@@ -121,31 +102,44 @@ class Learner:
     def improve(self) -> dict[str, float]:
         """Collect one rollout and learn from it. Returns the figures to log."""
         config, progress = self.run.learner, self.progress
-        entropy, penalty_scale = (
+        entropy, exploration, penalty_scale = (
             start + (end - start) * progress
-            for start, end in (config.entropy, config.penalty_scale)
+            for start, end in (config.entropy, config.exploration, config.penalty_scale)
         )
         warmth = min(1.0, 0.1 + progress / _WARM_UP_SHARE)
-        self._optimizers.set_learning_rate(config.learning_rate * warmth * (1 - progress))
-        self.algorithm.ent_coef = entropy
+        self.method.schedule(config.learning_rate * warmth * (1 - progress), entropy, exploration)
         self.env.engine.rewarder.weights = self._weights * np.where(
             self._is_penalty, penalty_scale, 1
         )
         self.collector.reset_stat()
         stats = self._trainer.execute_epoch()
         self.steps += self.collector.collect_step
+        loss = getattr(stats.training_stat, self.method.loss_name, math.nan)
         return {
-            "entropy": stats.training_stat.ent_loss.mean,
-            "value_loss": stats.training_stat.vf_loss.mean,
-            "failures_held": len(self._replay.replays),
+            "entropy": self.collector.entropy,
+            "value_loss": getattr(loss, "mean", loss),
+            "failures_held": len(self._failures.replays),
         }
+
+    def _optimizers(self) -> dict[str, Optimizers]:
+        """By their prefix in a checkpoint."""
+        return {f"optimizer{k or ''}/": each for k, each in enumerate(self.method.optimizers)}
 
     def save(self, folder: Path) -> None:
         spent = {"steps": self.steps, "seconds": self.seconds}
-        replays = torch.tensor(list(self._replay.replays.items()), dtype=torch.int64).reshape(-1, 2)
+        replays = torch.tensor(list(self._failures.replays.items()), dtype=torch.int64).reshape(
+            -1, 2
+        )
         tensors = {
-            **{f"network/{name}": value for name, value in self._networks.state_dict().items()},
-            **{f"optimizer/{name}": value for name, value in self._optimizers.tensors().items()},
+            **{
+                f"network/{name}": value
+                for name, value in self.method.networks.state_dict().items()
+            },
+            **{
+                prefix + name: value
+                for prefix, optimizer in self._optimizers().items()
+                for name, value in optimizer.tensors().items()
+            },
             "replays": replays,
         }
         training = {"command": self.run.command, "learner": self.run.learner.model_dump()} | spent
@@ -160,6 +154,7 @@ class Learner:
         def part(prefix: str) -> dict[str, torch.Tensor]:
             return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
 
-        self._networks.load_state_dict(part("network/"))
-        self._optimizers.restore(part("optimizer/"))
-        self._replay.replays = dict(tensors["replays"].tolist())
+        self.method.networks.load_state_dict(part("network/"))
+        for prefix, optimizer in self._optimizers().items():
+            optimizer.restore(part(prefix))
+        self._failures.replays = dict(tensors["replays"].tolist())

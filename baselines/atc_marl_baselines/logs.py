@@ -1,6 +1,7 @@
 """A run's learning curve, for TensorBoard and as CSV."""
 
 import csv
+import math
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
@@ -25,7 +26,8 @@ class Logs:
     def add(self, steps: int, seconds: float, figures: dict[str, float]) -> None:
         for name, value in figures.items():
             group = "scores" if name in SCORE_NAMES else "train"
-            self._board.add_scalar(f"{group}/{name}", value, steps)
+            if not math.isnan(value):  # not every algorithm has every figure
+                self._board.add_scalar(f"{group}/{name}", value, steps)
         if "return" in figures:
             self._rows.append([steps, round(seconds, 2), *(figures[name] for name in _COLUMNS[2:])])
 

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, Self, cast
 
-import numpy as np
 import torch
 from gymnasium.spaces import Discrete
 from torch import Tensor, nn
 from torch.distributions import Categorical, Distribution, Independent, Normal
 
 from atc_marl.actions import ActionSpace
-from atc_marl.compute import Array
 from atc_marl.errors import InputError, Settings
 from atc_marl_baselines.config import Architecture
 
@@ -28,15 +26,18 @@ class ActionSpec(Settings):
     low: tuple[float, ...]
     high: tuple[float, ...] = ()
     shape: tuple[int, ...] = ()
+    # Whether the network gives a mean and a log deviation, and tanh bounds the action.
+    squashed: bool = False
 
     @classmethod
-    def of(cls, space: ActionSpace) -> Self:
+    def of(cls, space: ActionSpace, squashed: bool) -> Self:
         if isinstance(space, Discrete):
             return cls(choices=int(space.n), low=(int(space.start),))
         return cls(
             low=tuple(map(float, space.low.flat)),
             high=tuple(map(float, space.high.flat)),
             shape=space.shape,
+            squashed=squashed,
         )
 
 
@@ -49,6 +50,15 @@ def _linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+@torch.no_grad()
+def _lstm(inputs: int, units: int) -> nn.LSTM:
+    """As torch starts it, an input fades by half at every step and is lost in a few."""
+    lstm: Any = nn.LSTM(inputs, units, batch_first=True)
+    nn.init.normal_(lstm.weight_ih_l0, std=inputs**-0.5)
+    lstm.bias_ih_l0.chunk(4)[1].fill_(2.0)  # the forget gate
+    return cast(nn.LSTM, lstm)
 
 
 class Attention(nn.Module):
@@ -106,29 +116,74 @@ class Body(nn.Sequential):
 
 
 class Actor(nn.Module):
-    """Its actions are numbers from 0, or values that `to_env` maps from [-1, 1] onto a box."""
+    """Its actions are numbers from 0, or values that `to_env` maps from [-1, 1] onto a box.
+
+    With an LSTM, what that recalls is one more observation term, for the critic too.
+    """
 
     def __init__(self, shape: Architecture, layout: Layout, actions: ActionSpec) -> None:
         super().__init__()
-        self.inputs, self.actions = size_of(layout), actions
-        self.body = Body(shape, layout, actions.choices or len(actions.low), gain=0.01)
-        if not actions.choices:
+        self.inputs, self.actions, self.layout = size_of(layout), actions, list(layout)
+        self.memory_size = 2 * shape.width * (shape.network == "lstm")
+        if self.memory_size:
+            self.lstm = _lstm(self.inputs, shape.width)
+            self.layout.append(("recall", (shape.width,)))
+        self._features = size_of(self.layout)
+        outputs = actions.choices or len(actions.low) * (1 + actions.squashed)
+        self.body = Body(shape, self.layout, outputs, gain=0.01)
+        if not (actions.choices or actions.squashed):
             self.log_std = nn.Parameter(torch.full((len(actions.low),), -0.5))
 
-    def forward(self, observation: Tensor) -> Distribution:
-        # Under MAPPO the global state follows the aircraft's own observation, unseen here.
-        output = self.body(observation[:, : self.inputs])
+    def remember(self, inputs: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+        """[aircraft, steps, inputs] with the recall after the observation; and the next memory."""
+        own, rest = inputs[..., : self.inputs], inputs[..., self.inputs :]
+        hidden, cell = (half[None].contiguous() for half in memory.chunk(2, dim=1))
+        recall, (hidden, cell) = self.lstm(own, (hidden, cell))
+        return torch.cat([own, recall, rest], dim=2), torch.cat([hidden[0], cell[0]], dim=1)
+
+    def without_recall(self, features: Tensor) -> Tensor:
+        if not self.memory_size:
+            return features
+        return torch.cat([features[:, : self.inputs], features[:, self._features :]], dim=1)
+
+    def outputs(self, features: Tensor) -> Tensor:
+        # Under MAPPO the global state follows the aircraft's own features, unseen here.
+        outputs: Tensor = self.body(features[:, : self._features])
+        return outputs
+
+    def forward(self, features: Tensor) -> Distribution:
+        output = self.outputs(features)
         if self.actions.choices:
             return Categorical(logits=output, validate_args=False)
         normal = Normal(output, self.log_std.exp(), validate_args=False)
         return Independent(normal, 1, validate_args=False)
 
-    def to_env(self, action: Tensor) -> Array:
-        values, low, high = action.cpu().numpy(), self.actions.low, self.actions.high
+    def best(self, outputs: Tensor) -> Tensor:
         if self.actions.choices:
-            return np.asarray(values + int(low[0]))
-        scaled: Array = low + np.subtract(high, low) * (values.clip(-1, 1) + 1) / 2
-        return scaled.astype(np.float32).reshape(-1, *self.actions.shape)
+            return outputs.argmax(dim=1)
+        return outputs[:, : len(self.actions.low)].tanh() if self.actions.squashed else outputs
+
+    def to_env(self, action: Tensor) -> Tensor:
+        if self.actions.choices:
+            return action + int(self.actions.low[0])
+        low, high = action.new_tensor(self.actions.low), action.new_tensor(self.actions.high)
+        return (low + (high - low) * (action.clamp(-1, 1) + 1) / 2).reshape(-1, *self.actions.shape)
+
+
+class Greedy(nn.Module):
+    """An actor as it is scored and exported: its best actions, its outputs and any next memory."""
+
+    def __init__(self, actor: Actor) -> None:
+        super().__init__()
+        self.actor = actor
+
+    def forward(self, observations: Tensor, memory: Tensor | None = None) -> tuple[Tensor, ...]:
+        kept = []
+        if self.actor.memory_size and memory is not None:
+            features, memory = self.actor.remember(observations[:, None], memory)
+            observations, kept = features[:, 0], [memory]
+        outputs = self.actor.outputs(observations)
+        return self.actor.to_env(self.actor.best(outputs)), outputs, *kept
 
 
 def sample(distribution: Distribution) -> Tensor:

@@ -1,9 +1,9 @@
 """A policy on disk: safetensors weights, with its task and layout as JSON in the header."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-import numpy as np
 import pydantic
 import safetensors
 import safetensors.torch
@@ -14,7 +14,7 @@ from atc_marl.errors import InputError, Settings, describe, unknown
 from atc_marl.files import atomic
 from atc_marl.policies import Policy
 from atc_marl_baselines.config import Architecture
-from atc_marl_baselines.networks import ActionSpec, Actor
+from atc_marl_baselines.networks import ActionSpec, Actor, Greedy
 
 FILE_NAME = "policy.safetensors"
 _HEADER_KEY = "atc-marl"
@@ -32,6 +32,16 @@ class Description(Settings):
 
     def actor(self) -> Actor:
         return Actor(self.architecture, self.interface["observations"], self.actions)
+
+
+@dataclass(frozen=True)
+class TorchNetwork:
+    greedy: Greedy
+
+    @torch.inference_mode()
+    def __call__(self, observations: Array, memory: Array) -> tuple[Array, Array]:
+        actions, _, *kept = self.greedy(torch.tensor(observations), torch.tensor(memory))
+        return actions.numpy(), kept[0].numpy() if kept else memory
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], header: str) -> None:
@@ -75,13 +85,5 @@ def load(path: Path, name: str) -> Policy:
     except (RuntimeError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"The weights in {path} do not match its header: {error}") from None
 
-    @torch.inference_mode()
-    def act(observations: Array) -> Array:
-        if observations.shape[1] != actor.inputs:
-            raise InputError(
-                f"The policy {name} takes {actor.inputs} numbers, not {observations.shape[1]}. "
-                f"Its observation terms are {description.interface['observations']}."
-            )
-        return actor.to_env(actor(torch.from_numpy(np.array(observations, np.float32))).mode)
-
-    return Policy(name, act, description.options, description.interface)
+    network = TorchNetwork(Greedy(actor).eval())
+    return Policy(name, network, description.options, description.interface, actor.memory_size)

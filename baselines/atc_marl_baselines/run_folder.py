@@ -11,8 +11,8 @@ from typing import Any, Literal
 import filelock
 import pydantic
 
-from atc_marl.errors import InputError, Settings, describe
-from atc_marl.files import write_lines
+from atc_marl.errors import InputError, Model, Settings, describe
+from atc_marl.files import atomic, write_lines
 from atc_marl.scenarios import Airspace
 from atc_marl.terms import FUNCTION_PREFIX, name_of
 from atc_marl_baselines.config import LearnerConfig
@@ -52,17 +52,29 @@ def as_data(value: Any) -> Any:
     return FUNCTION_PREFIX + name_of(value) if callable(value) else value
 
 
-def read_config(folder: Path) -> RunConfig:
+def read_config(folder: Path, model: type[Model]) -> Model:
     try:
-        return RunConfig.model_validate_json((folder / CONFIG).read_bytes())
+        return model.model_validate_json((folder / CONFIG).read_bytes())
     except OSError:
         raise InputError(f"There is no run to resume in {folder}: it has no {CONFIG}.") from None
     except pydantic.ValidationError as error:
         raise InputError(f"{folder / CONFIG}: {describe(error)}") from None
 
 
-def write_config(folder: Path, config: RunConfig) -> None:
+def write_config(folder: Path, config: Settings) -> None:
     write_lines(folder / CONFIG, [config.model_dump_json(indent=2)])
+
+
+def files_of(folder: Path) -> dict[str, bytes]:
+    """A whole run, to send from a worker that shares no disk with its caller."""
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*")}
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        for name, content in files.items():
+            (scratch / name).write_bytes(content)
 
 
 def require_unused(folder: Path) -> None:

@@ -7,16 +7,15 @@ from typing import Any
 
 from atc_marl import cluster
 from atc_marl.errors import InputError
-from atc_marl.files import AnyPath, atomic
+from atc_marl.files import AnyPath
 from atc_marl_baselines import policy_file, run_folder
 from atc_marl_baselines.training import train
 
 
 def _train_elsewhere(env: AnyPath | None, seed: int, settings: dict[str, Any]) -> dict[str, bytes]:
-    """The files of a whole run, so that the workers need share no disk with the caller."""
     with tempfile.TemporaryDirectory() as folder:
         train(env, out=folder, seed=seed, progress=False, **settings)
-        return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+        return run_folder.files_of(Path(folder))
 
 
 def train_seeds(
@@ -40,8 +39,5 @@ def train_seeds(
         run_folder.require_unused(folders[seed])
     jobs = [(env, seed, settings) for seed in missing]
     for seed, files in zip(missing, cluster.results(ray, _train_elsewhere, jobs), strict=True):
-        with atomic(folders[seed]) as scratch:
-            scratch.mkdir()
-            for name, content in files.items():
-                (scratch / name).write_bytes(content)
+        run_folder.write_files(folders[seed], files)
     return list(folders.values())
