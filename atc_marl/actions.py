@@ -1,4 +1,4 @@
-"""Action schemes: functions that turn an action into a selected heading, CAS and perhaps altitude."""
+"""Action schemes: functions from an action to a selected heading, CAS and perhaps altitude."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

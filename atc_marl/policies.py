@@ -68,8 +68,8 @@ class Policy:
             blank, memory = np.zeros(self.memory_size), memory or {}
             kept = np.array([memory.get(agent, blank) for agent in observations])
             results = self.step(np.array(list(observations.values())), kept)
-            actions, fresh = (dict(zip(observations, each, strict=True)) for each in results)
-            return actions, memory | fresh
+            chosen, fresh = (dict(zip(observations, each, strict=True)) for each in results)
+            return chosen, memory | fresh
         *leading, features = np.shape(observations)
         layout = (self.interface or {}).get("observations")
         if layout and features != (trained := sum(math.prod(shape) for _, shape in layout)):
@@ -105,7 +105,7 @@ def variant(env: str, preset: str | None) -> str:
 
 
 def load_policy(policy: PolicyLike = "pretrained", env: Any = "sector") -> Policy:
-    """A controller by name, the "pretrained" policy, a run folder, a policy or ONNX file, or a function.
+    """A controller's name, "pretrained", a run folder, a policy or ONNX file, or a function.
 
     `env` is an environment's name, or an environment to check the policy against.
     """

@@ -144,7 +144,8 @@ def test_stock_bluesky_replays_the_scn_along_the_same_tracks(render, options):
         seen = {{}}
         while bs.traf.ntraf or not seen:
             bs.sim.step()
-            for name, lat, lon, altitude_m in zip(bs.traf.id, bs.traf.lat, bs.traf.lon, bs.traf.alt):
+            table = bs.traf
+            for name, lat, lon, altitude_m in zip(table.id, table.lat, table.lon, table.alt):
                 seen[int(name[2:]), bs.sim.simt] = lat, lon, altitude_m
         assert len(seen) == len(rows) - 4 > 500
         for row in (row for last, row in zip(rows, rows[1:]) if last["agent"] == row["agent"]):

@@ -122,7 +122,8 @@ def test_the_exported_sector_policy_matches_and_flies_without_torch(tmp_path):
         import sys
         sys.modules["torch"] = None
         import atc_marl
-        assert atc_marl.evaluate("sector", {str(path)!r}, episodes=5, backend="compiled").means == {expected}
+        report = atc_marl.evaluate("sector", {str(path)!r}, episodes=5, backend="compiled")
+        assert report.means == {expected}
     """)
     with pytest.raises(InputError, match="trained on sector, not conflict"):
         atc_marl.evaluate("conflict", path)

@@ -14,6 +14,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import atc_marl
 from atc_marl import InputError
+from atc_marl.envs.options import ENVIRONMENTS
+from atc_marl.policies import variant
 from atc_marl_baselines import policy_file, train
 from helpers import DATA, cli
 
@@ -165,9 +167,13 @@ def test_a_run_saved_in_format_1_opens_and_resumes(tmp_path):
     assert steps_saved(tmp_path) >= 5000
 
 
-def test_the_pretrained_policies_fly_well_and_say_how_they_were_made(name):
-    path = policy_file.pretrained_path(name)
+@pytest.mark.parametrize(
+    ("env", "preset"), [*((env, None) for env in ENVIRONMENTS), ("sector", "3d")]
+)
+def test_the_pretrained_policies_fly_well_and_say_how_they_were_made(env, preset):
+    path = policy_file.pretrained_path(variant(env, preset))
     assert path.stat().st_size < 2_000_000
     command = json.loads(policy_file.read_tensors(path)[1])["training"]["command"]
-    assert command.startswith(f"atc-marl train {name} ")
-    assert atc_marl.evaluate(name, episodes=100, seed=5, backend="compiled").means["clean"] > 0.98
+    assert command.startswith(f"atc-marl train {env} ")
+    report = atc_marl.evaluate(env, episodes=100, seed=5, backend="compiled", preset=preset)
+    assert report.means["clean"] > 0.98

@@ -17,8 +17,8 @@ Policies = Annotated[
     list[str] | None,
     Option(
         "--policy",
-        help="direct, route, mvp, pretrained (the default), a run folder, an .onnx file or FILE.py:FUNCTION. "
-        "Repeat it to compare.",
+        help="direct, route, mvp, pretrained (the default), a run folder, an .onnx file or "
+        "FILE.py:FUNCTION. Repeat it to compare.",
     ),
 ]
 Scenarios = Annotated[Path | None, Option(help="A .jsonl, .scn, .geojson, .csv or .toml file.")]

@@ -9,7 +9,8 @@ from atc_marl.errors import InputError
 
 _DAY_S = 86_400
 _CLOCK = re.compile(
-    r"(?:(?P<day>.*?)[ T,]+)?(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? *(AM|PM)? *(?:Z|UTC|\+00:?00)?"
+    r"(?:(?P<day>.*?)[ T,]+)?(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))?"
+    r" *(AM|PM)? *(?:Z|UTC|\+00:?00)?"
 )
 
 

@@ -38,7 +38,8 @@ def _numbers(*values: float) -> str:
 def _airspace(scenario: Scenario) -> Iterator[str]:
     yield "DT 1"
     if scenario.wind_mps:
-        yield f"WIND 0 0 {_numbers(compass_deg(scenario.wind_from_deg), scenario.wind_mps / MPS_PER_KT)}"
+        wind = _numbers(compass_deg(scenario.wind_from_deg), scenario.wind_mps / MPS_PER_KT)
+        yield f"WIND 0 0 {wind}"
     for number, (outline, holes) in scenario.outlines().items():
         shape, points = f"AREA{number}" if number else "SECTOR", _numbers(*np.ravel(outline))
         if number and (band_m := scenario.areas[number - 1].band_m) != (0, np.inf):

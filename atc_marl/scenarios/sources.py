@@ -116,10 +116,9 @@ class Generator(ScenarioSource):
     def scenario(self, seed: int) -> Scenario:
         plans, vertices, counts, waypoints = self.draw(np.array([seed]))
         airspace = self._airspace_of(vertices[0, : counts[0]])
-        drawn = unpack_traffic(plans[0], waypoints[0], self.types) | {
-            "name": f"{self._name}-{seed}"
-        }
-        return Scenario.model_construct(**vars(airspace) | drawn)
+        fields = vars(airspace) | unpack_traffic(plans[0], waypoints[0], self.types)
+        fields["name"] = f"{self._name}-{seed}"
+        return Scenario.model_construct(**fields)
 
     def _airspace_of(self, vertices: Array) -> Airspace:
         return unpack_airspace(vertices)
@@ -183,4 +182,4 @@ class ScenarioList(ScenarioSource):
 
     def following(self, seeds: Array, worlds: int) -> Array:
         """The seeds keep rising, so that wind and noise are drawn anew each time round."""
-        return np.asarray(seeds + worlds) & (SEED_LIMIT - 1)
+        return np.asarray((seeds + worlds) & (SEED_LIMIT - 1))

@@ -36,9 +36,11 @@ def prepare(
 ) -> None:
     """Set up seconds `from_s` to `to_s` of a step that begins at `time_s` and lasts `seconds`."""
     for w, i in np.ndindex(aircraft.shape):
-        craft, wait_s = aircraft[w, i], plans[w, i].entry_s - time_s[w]
+        craft: Record = aircraft[w, i]
+        plan: Record = plans[w, i]
+        wait_s = plan.entry_s - time_s[w]
         craft.first_s, craft.last_s = max(from_s, wait_s), min(to_s, seconds[w])
-        craft.flying |= plans[w, i].present and from_s < wait_s <= craft.last_s
+        craft.flying |= plan.present and from_s < wait_s <= craft.last_s
         if not math.isnan(commands[w, i, 0]):
             _select_heading(craft, commands[w, i, 0])
         if not math.isnan(commands[w, i, 1]):

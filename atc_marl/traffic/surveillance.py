@@ -1,5 +1,7 @@
 """The picture that observation terms are given when surveillance is late or noisy."""
 
+from typing import Self
+
 import numpy as np
 
 from atc_marl.backends.state import INTEGRATED
@@ -45,7 +47,7 @@ class Picture(Traffic):
         self._truth = truth
 
     @property
-    def before(self) -> "Picture":
+    def before(self) -> Self:
         if self._before is None and self._truth._before is not None:
-            self._before = Picture(self._truth._before)
+            self._before = type(self)(self._truth._before)
         return self._before or self

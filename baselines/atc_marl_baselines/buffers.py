@@ -42,7 +42,7 @@ class Replay(_CheckedBuffer):
 
     def __init__(self, capacity: int) -> None:
         super().__init__(capacity)
-        self._head = 0
+        self._head, self._size = 0, 0
 
     def extend(self, rollout: Rollout) -> None:
         rows, _ = rollout.sample(0)

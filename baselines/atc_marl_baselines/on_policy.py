@@ -48,7 +48,7 @@ class Sequences:
             places = starts[:, None] + steps * is_real
             minibatch = self._rows[places[is_real]]
             features, _ = self._actor.remember(self._rows.obs[places], self._memory[starts])
-            minibatch.obs = features[is_real]
+            minibatch.obs = features[torch.from_numpy(is_real)]
             yield minibatch
 
 

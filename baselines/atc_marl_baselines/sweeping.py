@@ -29,6 +29,7 @@ DATABASE = "study.db"
 _DEFAULT_MINUTES = 1.0
 _FINISHED = (TrialState.COMPLETE, TrialState.PRUNED)
 _log = logging.getLogger("atc_marl")
+Direction = Literal["minimize", "maximize"]
 
 
 class SweepConfig(Settings):
@@ -41,7 +42,7 @@ class SweepConfig(Settings):
     episodes: Count | None = None
 
     @property
-    def direction(self) -> str:
+    def direction(self) -> Direction:
         return "maximize" if self.metric in ("arrived", "clean") else "minimize"
 
 
@@ -100,7 +101,7 @@ def _try(
         return _Outcome(number, scores, run_folder.files_of(Path(folder)))
 
 
-def _open(folder: Path, direction: str) -> optuna.Study:
+def _open(folder: Path, direction: Direction) -> optuna.Study:
     storage = optuna.storages.RDBStorage(f"sqlite:///{quote(str(folder.resolve() / DATABASE))}")
     study = optuna.create_study(
         storage=storage, study_name="sweep", direction=direction, load_if_exists=True
@@ -122,7 +123,8 @@ def _config(folder: Path, resume: bool, given: dict[str, Any]) -> SweepConfig:
     for name in asked.keys() - {"settings", "trials"}:
         if asked[name] != known.get(name):
             raise InputError(
-                f"The sweep has {name}={known.get(name)!r}, and cannot be resumed with {asked[name]!r}."
+                f"The sweep has {name}={known.get(name)!r}, "
+                f"and cannot be resumed with {asked[name]!r}."
             )
     return validated(
         SweepConfig, "sweep setting", vars(saved) | {"trials": asked.get("trials", saved.trials)}

@@ -1,5 +1,6 @@
 """Work on Ray equals the same work in one process, also when a worker is killed."""
 
+import csv
 import os
 import signal
 
@@ -9,7 +10,7 @@ import torch
 
 import atc_marl
 from atc_marl import InputError
-from atc_marl_baselines import policy_file, train, train_seeds
+from atc_marl_baselines import policy_file, sweep, train, train_seeds
 
 pytestmark = pytest.mark.usefixtures("local_ray")
 TINY = {"steps": 5000, "aircraft_per_batch": 40, "minibatch": 256, "width": 16}
@@ -67,3 +68,25 @@ def test_training_seeds(tmp_path):
         train_seeds("conflict", seeds=[4], out=tmp_path, **TINY)
     with pytest.raises(InputError, match="widht"):
         train_seeds("conflict", seeds=[3, 5], out=tmp_path, resume=True, widht=3)
+
+
+def test_a_sweep_gives_the_scores_of_one_process(tmp_path):
+    kill_once = killer(tmp_path / "killed")
+
+    def fatal(traffic):
+        if traffic.time_s.max() > 100:
+            kill_once()
+        return 0
+
+    def scores(ray):
+        search = {"trials": 3, "vary": {"gamma": "0.9:0.99"}, "metric": "flight_time_s"}
+        out = tmp_path / str(ray)
+        sweep("conflict", out=out, ray=ray, episodes=20, extra_rewards=[fatal], **search, **TINY)
+        with (out / "trials.csv").open() as table:
+            return sorted((row["gamma"], row["flight_time_s"]) for row in csv.DictReader(table))
+
+    torch.set_num_threads(1)
+    there = scores("local")
+    assert len(there) == 3
+    assert there == scores(None)
+    assert (tmp_path / "killed").exists()
