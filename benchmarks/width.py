@@ -1,6 +1,9 @@
 """Everything else that users call: sizes, terms, files, pictures, start-up, memory and a peer.
 
-python benchmarks/width.py [sizes|terms|files|start|cold|memory|adapters|peer ...]
+python benchmarks/width.py PART ...
+
+The parts are sizes, environments, terms, learners, onnx, files, start, cold, memory, adapters
+and peer.
 
 `sizes` saves docs/images/scaling.png. `adapters` needs the sb3 and rllib extras; `peer` needs
 bluesky-gym, from PyPI.
@@ -21,11 +24,24 @@ from matplotlib.figure import Figure
 import atc_marl
 from atc_marl import importers
 from atc_marl.actions import ACTIONS
+from atc_marl.envs.options import ENVIRONMENTS
 from atc_marl.observations import OBSERVATIONS
 from atc_marl.rewards import REWARDS
 from atc_marl.scenarios import write_scenarios
 
-ENVS = ("waypoint", "conflict", "sector")
+ENVS = tuple(ENVIRONMENTS)
+CONDITIONS = {
+    "the defaults": {},
+    "preset 3d": {"preset": "3d"},
+    "wind": {"wind_mps": (0, 30)},
+    "a mixed fleet": {"aircraft_type": ("A320", "B744", "E190")},
+    "noise": {"position_noise_m": 100},
+    "surveillance delay": {"surveillance_delay_s": 4},
+    "pilot delay": {"pilot_delay_s": 4},
+    "late entry": {"entry_spread_s": 300},
+    "5 agents of 10": {"n_agents": 5},
+    "stack 4": {"stack": 4},
+}
 COMPILED = {"backend": "compiled"}
 
 
@@ -72,6 +88,38 @@ def sizes():
     figure.savefig("docs/images/scaling.png")
 
 
+def environments():
+    cases = {name: (name, {}) for name in ENVS if name != "sector"}
+    cases |= {f"sector, {label}": ("sector", options) for label, options in CONDITIONS.items()}
+    print("decisions/s of make_env, then agent-steps/s of 512 worlds; BlueSky, then compiled")
+    for label, (name, options) in cases.items():
+        both = [options | {"backend": backend} for backend in ("bluesky", "compiled")]
+        rates = [timing.single(1, name, **each) for each in both]
+        rates += [timing.batched(1.5, name, 512, 100, **each) for each in both]
+        print(f"| {label} |", " | ".join(f"{rate:,.0f}" for rate in rates), "|", flush=True)
+
+
+def learners():
+    choices = [{"algo": algo} for algo in ("ppo", "mappo", "reinforce", "sac", "ddpg", "dqn")]
+    for settings in (*choices, {"network": "attention"}, {"network": "lstm"}):
+        rates = {name: round(timing.training(8, name, **settings)) for name in ENVS[1:3]}
+        print(*settings.values(), "agent-steps/s:", rates, flush=True)
+
+
+def onnx():
+    """onnxruntime is given one thread."""
+    from atc_marl_baselines import export
+
+    observations, _ = atc_marl.make_vec_env("sector", 100, **COMPILED).reset(seed=0)
+    with tempfile.TemporaryDirectory() as folder:
+        export("sector", out=Path(folder, "sector.onnx"))
+        policy = atc_marl.load_policy(Path(folder, "sector.onnx"))
+    for count in (1, 1000):
+        rows = observations.reshape(1000, -1)[:count]
+        calls = timing.rate(lambda rows=rows: len(policy(rows)) / len(rows), 1)
+        print(f"ONNX decides for {count:,} aircraft in {1000 / calls:.3f} ms")
+
+
 def terms():
     def cost(**options):
         bare = {"observations": "time_used", "rewards": {}, "action": "discrete"}
@@ -82,11 +130,9 @@ def terms():
     def hurry(traffic):
         return traffic.cas_mps / 160
 
-    names = [
-        n for n in OBSERVATIONS if not n.startswith("neighbours") or n[-2:] in ("_1", "_4", "16")
-    ]
+    few = [n for n in OBSERVATIONS if "neighbours" not in n or n[-2:] in ("_1", "_4", "16")]
     print("µs per agent-step with almost no terms:", cost())
-    print("with one observation:", {name: cost(observations=name) for name in names})
+    print("with one observation:", {name: cost(observations=name) for name in (*few, "grid")})
     print("with one reward:", {name: cost(rewards=name) for name in REWARDS})
     print("with a user's NumPy reward:", cost(rewards=hurry))
     print("with each action scheme:", {name: cost(action=name) for name in ACTIONS})
@@ -241,9 +287,7 @@ def peer():
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part for part in (sizes, terms, files, start, cold, memory, adapters, peer)
-    }
+    parts = (sizes, environments, terms, learners, onnx, files, start, cold, memory, adapters, peer)
     print(timing.hardware())
-    for chosen in sys.argv[1:] or ("sizes", "terms", "files", "start"):
-        parts[chosen]()
+    for chosen in sys.argv[1:]:
+        {part.__name__: part for part in parts}[chosen]()

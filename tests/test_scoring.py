@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 import atc_marl
 from atc_marl import Aircraft, Area, Scenario
 from atc_marl.evaluation.rollout import fly
-from atc_marl.policies import Policy
 from helpers import NM_PER_DEG, at, box, commanded, play, scenario
 
 NM_PER_S = 152.40358 / 1852  # the TAS of 150 m/s CAS at 350 m
@@ -90,7 +89,7 @@ def test_scores_equal_a_brute_force_count(seed, aircraft, interval_s):
     options = {"n_aircraft": aircraft, "decision_interval_s": interval_s, "time_limit_s": 1200}
     engine = atc_marl.make_env(backend="compiled", allow_blocked=True, **options).engine
     generator = np.random.default_rng(seed)
-    wandering = Policy("wandering", lambda rows: generator.integers(0, 15, len(rows)))
+    wandering = atc_marl.load_policy(lambda rows: generator.integers(0, 15, len(rows)))
     recording = next(fly(engine, wandering, np.array([seed]), record=True).recordings)
     for flight, expected in zip(recording.flights, brute_force_scores(recording), strict=True):
         assert {name: flight.score[name] for name in expected} == expected
