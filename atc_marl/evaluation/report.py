@@ -117,7 +117,8 @@ def _score(
     ray: str | None,
     progress: bool,
 ) -> Result:
-    jobs = [(engine, policy, batch, bool(flights)) for batch in batches(engine, seeds)]
+    record = bool(flights)
+    jobs = [(engine, policy, batch, record) for batch in batches(engine, seeds, record)]
     scores, present = [], []
     with (
         text_writer(flights) if flights else io.StringIO() as log,

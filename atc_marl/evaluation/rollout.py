@@ -40,10 +40,12 @@ def _actions(engine: Engine, policy: Policy, observation: Array, memory: Array) 
     return actions
 
 
-def batches(engine: Engine, seeds: Array) -> list[Array]:
+def batches(engine: Engine, seeds: Array, record: bool) -> list[Array]:
     """The episodes that are flown together: the same in one process as on a cluster."""
-    seconds = engine.task.rules.time_limit_s
-    aircraft = min(_AIRCRAFT_PER_BATCH, _RECORDED_SECONDS_PER_BATCH // seconds)
+    # Where entry is staggered, few of the aircraft are in the air at once.
+    aircraft = _AIRCRAFT_PER_BATCH * (4 if engine.has_waiting else 1)
+    if record:
+        aircraft = min(aircraft, _RECORDED_SECONDS_PER_BATCH // engine.task.rules.time_limit_s)
     worlds = max(1, aircraft // engine.task.source.max_aircraft)
     return [seeds[first : first + worlds] for first in range(0, len(seeds), worlds)]
 
