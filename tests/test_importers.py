@@ -264,7 +264,7 @@ def test_bad_flight_lists(read, old, new, cause):
 
 def flights_entering(*times):
     rows = (f'A{k},A320,0,0,90,100,1000,"{time}"\n' for k, time in enumerate(times))
-    return "callsign,type,lat,lon,heading_deg,cas_mps,altitude_m,Entry time\n" + "".join(rows)
+    return "callsign,type,lat,lon,heading_deg,cas_mps,altitude_m,Entry time (s)\n" + "".join(rows)
 
 
 @pytest.mark.parametrize(
@@ -276,6 +276,9 @@ def flights_entering(*times):
         ("11:00:00 AM", "12:30:00 pm"),
         ("03/01/2027 9:15", "03/01/2027 10:45"),
         ("2027-01-31T23:00:00Z", "2027-02-01 00:30"),
+        ("31.01.2027 23:00", "01.02.2027 00:30"),
+        ("1/31/27 11:00 PM", "2/1/27 12:30 AM"),
+        ("31 Jan 2027 23:00", "1 Feb 2027 00:30"),
     ],
 )
 def test_entry_times_in_any_spelling(read, times):
@@ -297,6 +300,13 @@ def test_entry_times_in_any_spelling(read, times):
 def test_unclear_entry_times(read, times, cause):
     with pytest.raises(InputError, match=cause):
         read("a.csv", flights_entering(*times))
+
+
+@pytest.mark.parametrize("cell", ["1405", "46418.99861"])
+def test_an_entry_time_that_is_a_number_needs_its_unit(read, cell):
+    text = f"callsign,type,lat,lon,hdg,cas_mps,altitude_m,time\nA,A320,0,2,0,100,900,{cell}"
+    with pytest.raises(InputError, match=r"line 2: time .* no unit"):
+        read("a.csv", text)
 
 
 @pytest.mark.parametrize("cell", ["1.5 2; 3 -4", '"(1.5, 2), (3, -4)"', "1.5N 2E / 3N 4W"])

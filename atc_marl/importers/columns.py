@@ -11,6 +11,8 @@ _SPEEDS = {"mps": 1.0, "ms": 1.0, "kmh": 1 / 3.6, "kph": 1 / 3.6} | dict.fromkey
     ("kt", "kts", "kn", "knots"), MPS_PER_KT
 )
 _HEIGHTS = {"m": 1.0, "metres": 1.0, "meters": 1.0, "ft": M_PER_FT, "feet": M_PER_FT}
+# Without a unit, a number could be 14:05 as 1405, or a spreadsheet's count of days.
+_TIMES = {"s": 1.0, "min": 60.0, "": 0.0, "utc": 0.0}
 _LAT, _LON = "(?:lat|latitude)", "(?:lon|lng|long|longitude)"
 _START, _GOAL = "(?:start|origin|from|entry|initial)?", "(?:goal|dest|destination|to|end|exit)"
 # For each field, its names (in lower case, without punctuation) and the units that may follow.
@@ -25,7 +27,7 @@ _FIELDS: dict[str, tuple[str, dict[str, float]]] = {
     "heading": ("heading|hdg|track", _DEGREES),
     "cas": ("cas|speed|ias|spd", _SPEEDS),
     "altitude": ("altitude|alt", _HEIGHTS | {"fl": 100 * M_PER_FT}),
-    "entry_time": ("(?:entry|start|departure)?time|entry", {"": 1, "s": 1, "min": 60, "utc": 1}),
+    "entry_time": ("(?:entry|start|departure)?time|entry", _TIMES),
     "waypoints": ("waypoints|route|via", {"": 1, "latlon": 1}),
     "cooperative": ("cooperative", {"": 1}),
     "flight_level": ("fl|flightlevel", {"": 100 * M_PER_FT}),
@@ -36,7 +38,7 @@ _LARGE_FIELDS = ("altitude", "entry_time")
 
 class Column(NamedTuple):
     field: str
-    factor: float  # to SI units and degrees
+    factor: float  # to SI units and degrees; 0 if the unit is unknown
 
 
 def column_of(title: str) -> Column | None:

@@ -108,7 +108,9 @@ def _value(cell: str, column: Column, decimal_mark: str | None) -> Any:
         return points(cell, decimal_mark)
     if column.field == "entry_time" and ":" in cell:
         return read_clock(cell)
-    return number(cell, column.field, decimal_mark) * column.factor
+    if (value := number(cell, column.field, decimal_mark)) and not column.factor:
+        raise ValueError("has no unit. Write it as 14:05, or call the column entry_time_s")
+    return value * column.factor
 
 
 def _scenario(path: Path, name: str, flights: list[tuple[Aircraft, Any]]) -> Scenario:
