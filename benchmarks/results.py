@@ -63,9 +63,8 @@ STRESSES = {
 }
 SHIPPED = ("direct", "route", "mvp", "pretrained")
 UNTRAINED = {
-    "waypoint-direct": ("waypoint", "direct", {}),
-    "conflict-direct": ("conflict", "direct", {}),
-    "conflict-mvp": ("conflict", "mvp", {}),
+    **{f"waypoint-{name}": ("waypoint", name, {}) for name in ("direct", "pretrained")},
+    **{f"conflict-{name}": ("conflict", name, {}) for name in ("direct", "mvp", "pretrained")},
     **{f"sector-{name}": ("sector", name, {}) for name in SHIPPED[:3]},
     **{f"sector-pretrained-{n}": ("sector", "pretrained", {"n_aircraft": n}) for n in (10, 20, 30)},
     **{
