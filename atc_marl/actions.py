@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
-from atc_marl.compute import Array
+from atc_marl.compute import Array, Record, kernel
 from atc_marl.errors import InputError
 from atc_marl.scenarios.model import MAX_ALTITUDE_M, MAX_CAS_MPS
 from atc_marl.terms import name_of
@@ -23,8 +23,9 @@ _TURN_DEG_PER_S = 3.0
 _ACCELERATION_MPS2 = 1.0
 _CLIMB_MPS = 8.0
 _ENVELOPE_SHARES = (1.0, 0.58, 0.0)
-_ROUTE_OFFSETS_DEG = np.tile(HEADING_OFFSETS_DEG.astype(float), len(_ENVELOPE_SHARES))
-_ROUTE_SHARES = np.repeat(_ENVELOPE_SHARES, len(HEADING_OFFSETS_DEG))
+_ROUTE_CHOICES = np.array(
+    [(offset_deg, share) for share in _ENVELOPE_SHARES for offset_deg in HEADING_OFFSETS_DEG], float
+)
 _FIVE_MOVES = np.array([(0, 0), (0, 1), (0, -1), (-1, 0), (1, 0)], float)
 
 
@@ -78,18 +79,36 @@ def absolute_heading(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     return (action[..., 0] + 1) * 180, traffic.selected_cas_mps
 
 
-@action_space(Discrete(len(_ROUTE_SHARES)))
+@action_space(Discrete(len(_ROUTE_CHOICES)))
 def route(traffic: Traffic, action: Array) -> tuple[Any, Any]:
     """One of 16 offsets from the route's bearing, at one of 3 speeds. 0 follows it at top speed."""
-    low, high = traffic.min_cas_mps, traffic.max_cas_mps
-    cas_mps = low + _ROUTE_SHARES[action] * (high - low)
-    return traffic.heading_for(traffic.route_bearing_deg + _ROUTE_OFFSETS_DEG[action]), cas_mps
+    track_deg, cas_mps = np.empty(action.shape), np.empty(action.shape)
+    envelopes, routes = traffic._episodes.layout.envelopes, traffic._routes()
+    _off_route(action, _ROUTE_CHOICES, envelopes, routes, track_deg, cas_mps)
+    return traffic.heading_for(track_deg), cas_mps
 
 
-@action_space(Discrete(len(_ROUTE_SHARES) + 2))
+@kernel
+def _off_route(
+    actions: Array,
+    choices: Array,
+    envelopes: Array,
+    routes: Array,
+    track_deg: Array,
+    cas_mps: Array,
+) -> None:
+    for w, i in np.ndindex(actions.shape):
+        envelope: Record = envelopes[w, i]
+        route: Record = routes[w, i]
+        offset_deg, share = choices[actions[w, i]]
+        track_deg[w, i], low_mps = route.bearing_deg + offset_deg, envelope.min_cas_mps
+        cas_mps[w, i] = low_mps + share * (envelope.max_cas_mps - low_mps)
+
+
+@action_space(Discrete(len(_ROUTE_CHOICES) + 2))
 def route_3d(traffic: Traffic, action: Array) -> tuple[Any, Any, Any]:
     """The actions of `route`, and then two that follow the route a level down and a level up."""
-    beyond = action - len(_ROUTE_SHARES)
+    beyond = action - len(_ROUTE_CHOICES)
     steps = np.where(beyond < 0, 0, 2 * beyond - 1)
     return *route(traffic, np.where(beyond < 0, action, 0)), traffic.level_m(steps)
 

@@ -9,7 +9,7 @@ from gymnasium.spaces import Box
 
 from atc_marl.backends import BACKENDS
 from atc_marl.backends.performance import type_index
-from atc_marl.compute import Array
+from atc_marl.compute import Array, Record, kernel
 from atc_marl.errors import InputError, choose
 from atc_marl.geometry.sphere import compass_deg
 from atc_marl.observations.observer import Observer
@@ -20,6 +20,9 @@ from atc_marl.traffic.airspace import layers_for
 from atc_marl.traffic.surveillance import Picture, is_perfect
 from atc_marl.traffic.view import Traffic
 from atc_marl.traffic.worlds import begin
+
+
+_FLOWN, _ACTIVE, _WAITING, _TERMINATED, _TRUNCATED = range(5)
 
 
 class ResetNeededError(ResetNeeded, RuntimeError):
@@ -135,29 +138,22 @@ class Engine:
         before, acting, waiting = self.traffic._settled(), self.active, self.waiting
         commands = self.pilot(before, actions, acting)
         episodes, moment = before._episodes, before._moment
-        left_s = np.maximum(self._stop_s - moment.time_s, 0)
-        if self.has_waiting or self.task.source.has_uncooperative:
-            left_s *= self.live.any(axis=1)
-            if (others := before.flying & ~before.cooperative & (left_s > 0)[:, None]).any():
-                commands[others, 0] = compass_deg(
-                    before.heading_for(before.route_bearing_deg)[others]
-                )
-        seconds = np.minimum(left_s, episodes.rules.decision_interval_s)
+        seconds, interval_s = np.empty(len(acting), np.int64), episodes.rules.decision_interval_s
+        _plan_seconds(moment.time_s, self._stop_s, interval_s, acting, waiting, seconds)
+        if self.task.source.has_uncooperative:
+            others = before.flying & ~before.cooperative & (seconds > 0)[:, None]
+            commands[others, 0] = compass_deg(before.heading_for(before.route_bearing_deg)[others])
         moment, track = episodes.advance(moment, commands, seconds, self._fly)
-        traffic, has_time = Traffic(episodes, moment, before), (seconds < left_s)[:, None]
-        flown = acting | (waiting & traffic.in_step) if self.has_waiting else acting
-        reward_terms = self.rewarder(traffic, acting)
-        observation = self._observe(traffic, flown, self._observation)
-        continuing = flown & traffic.flying
-        active = continuing & has_time
-        terminated, truncated = flown ^ continuing, continuing ^ active
-        if self.has_waiting:
-            truncated |= waiting & ~flown & ~has_time
-            waiting = waiting & ~flown & has_time
-        self._traffic, self.active, self.waiting = traffic, active, waiting
+        traffic, flags = Traffic(episodes, moment, before), np.empty((5, *acting.shape), np.bool_)
+        _sort_out(
+            moment.time_s, self._stop_s, moment.aircraft, moment.places, acting, waiting, flags
+        )
+        reward, reward_terms = self.rewarder(traffic, acting)
+        observation = self._observe(traffic, flags[_FLOWN], self._observation)
+        self._traffic, self.active, self.waiting = traffic, flags[_ACTIVE], flags[_WAITING]
         self._keep(observation)
-        reward = np.add.reduce(reward_terms)
-        return Step(observation, reward, terminated, truncated, reward_terms, commands, track)
+        ends = flags[_TERMINATED], flags[_TRUNCATED]
+        return Step(observation, reward, *ends, reward_terms, commands, track)
 
     @functools.cached_property
     def _state_observer(self) -> Observer:
@@ -173,3 +169,34 @@ class Engine:
         """[worlds, features]: the state terms of every aircraft, with zeros once it has left."""
         traffic = self.traffic
         return self._state_observer(traffic, traffic.in_step).reshape(traffic.shape[0], -1)
+
+
+@kernel
+def _plan_seconds(
+    time_s: Array, stop_s: int, interval_s: int, acting: Array, waiting: Array, seconds: Array
+) -> None:
+    """How long each world's step lasts. Time stands still once it has no agent left."""
+    for w in range(len(seconds)):
+        is_live = acting[w].any() or waiting[w].any()
+        seconds[w] = min(max(stop_s - time_s[w], 0), interval_s) * is_live
+
+
+@kernel
+def _sort_out(
+    time_s: Array,
+    stop_s: int,
+    aircraft: Array,
+    places: Array,
+    acting: Array,
+    waiting: Array,
+    flags: Array,
+) -> None:
+    """What has become of each agent in the step."""
+    for w, i in np.ndindex(acting.shape):
+        craft: Record = aircraft[w, i]
+        place: Record = places[w, i]
+        has_time, has_flown = time_s[w] < stop_s, acting[w, i] or (waiting[w, i] and place.in_step)
+        goes_on, waits = has_flown and craft.flying, waiting[w, i] and not has_flown
+        flags[_FLOWN, w, i], flags[_TERMINATED, w, i] = has_flown, has_flown and not goes_on
+        flags[_ACTIVE, w, i], flags[_WAITING, w, i] = goes_on and has_time, waits and has_time
+        flags[_TRUNCATED, w, i] = (goes_on or waits) and not has_time

@@ -98,14 +98,14 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
             self._display.after_step(step)
         return (
             self._by_agent(agents, step.observation[0]),
-            self._by_agent(agents, step.reward[0].tolist()),
-            self._by_agent(agents, step.terminated[0].tolist()),
-            self._by_agent(agents, step.truncated[0].tolist()),
+            self._by_agent(agents, step.reward.tolist()[0]),
+            self._by_agent(agents, step.terminated.tolist()[0]),
+            self._by_agent(agents, step.truncated.tolist()[0]),
             self._infos(agents, step.reward_terms),
         )
 
     def _live(self, agents: list[str]) -> list[str]:
-        live = self.engine.live[0].tolist()
+        live = self.engine.live.tolist()[0]
         return [agent for agent in agents if live[self._slots[agent]]]
 
     def _joint_action(self, actions: Mapping[str, Any]) -> Array:
@@ -146,14 +146,15 @@ class AtcEnv(ParallelEnv):  # type: ignore[misc]
 
     def _infos(self, agents: list[str], reward_terms: Array) -> Infos:
         names: tuple[str, ...]
-        names, rows = SCORE_NAMES, self.engine.traffic.scores[0].tolist()
+        names, rows = SCORE_NAMES, self.engine.traffic._moment.scores.tolist()[0]
         more = dict(zip(self._breakdown, reward_terms, strict=False)) if self._breakdown else {}
         if self.engine.has_waiting:
             more["waiting"] = self.engine.waiting.astype(int)
         if more:
             names, columns = (*names, *more), [values[0].tolist() for values in more.values()]
             rows = [(*row, *extra) for row, *extra in zip(rows, *columns, strict=True)]
-        return {agent: dict(zip(names, rows[self._slots[agent]], strict=True)) for agent in agents}
+        # `strict` would make this, the slowest line of a step, a third slower.
+        return {agent: dict(zip(names, rows[self._slots[agent]])) for agent in agents}  # noqa: B905
 
     def state(self) -> Array:
         state: Array = self.engine.state()[0]

@@ -5,7 +5,17 @@ import math
 import numpy as np
 
 from atc_marl.compute import Array, Record, helper
-from atc_marl.compute.lanes import WIDTH, Lanes, full, least, load, store, where
+from atc_marl.compute.lanes import (
+    WIDTH,
+    Lanes,
+    first,
+    full,
+    lane_numbers,
+    least,
+    load,
+    store,
+    where,
+)
 from atc_marl.geometry.edges import FAR_NM, free_distances, list_nearby
 from atc_marl.geometry.plane import closest_approach, norm
 from atc_marl.geometry.sphere import wrap_deg
@@ -38,6 +48,8 @@ TABLE = np.array(
 )
 _ROOM_SPACING_NM = 3.0
 _ROUTE_SEGMENTS = 8
+# Misses along routes are told apart up to this.
+_WIDEST_MISS_NM = 10.0
 
 # The radius; then per heading, the angle turned, where the turn ends, and the new direction.
 Turns = tuple[float, Lanes, Lanes, Lanes, Lanes, Lanes]
@@ -113,6 +125,17 @@ def look_at_airspace(
 
 
 @helper
+def _position(
+    time_s: float, turn_s: Lanes, chord: tuple[Lanes, ...], line: tuple[Lanes, ...]
+) -> tuple[Lanes, Lanes]:
+    (chord_vx, chord_vy), (x, y, vx, vy), is_turning = chord, line, turn_s > time_s
+    return (
+        where(is_turning, chord_vx * time_s, x + vx * time_s),
+        where(is_turning, chord_vy * time_s, y + vy * time_s),
+    )
+
+
+@helper
 def look_at_traffic(
     horizon: Horizon,
     separation_nm: float,
@@ -134,7 +157,10 @@ def look_at_traffic(
     from_x, from_y = end_x - vx * turn_s, end_y - vy * turn_s
     horizon_s = min(horizon.straight_s, time_to_goal_s(routes[i], place.speed_mps) + segment_s)
     alarm = (1.1 * separation_nm) ** 2
-    straight = on_route = full(FAR_NM)
+    chord, line = (chord_vx, chord_vy), (from_x, from_y, vx, vy)
+    widest_nm = _WIDEST_MISS_NM * horizon.scale
+    reach_nm = (lane_numbers() + 1.0) * (speed * segment_s) + widest_nm
+    straight, on_route = full(FAR_NM), full(widest_nm**2)
     conflict_s = full(horizon.straight_s)
     for k in range(count):
         j = nearest[k]
@@ -153,12 +179,15 @@ def look_at_traffic(
         conflict_s = min(conflict_s, where(early < alarm, early_s, FAR_NM))
         conflict_s = min(conflict_s, where(late < alarm, late_s, FAR_NM))
 
-        own_x = own_y = full(0.0)
-        for segment in range(min(_ROUTE_SEGMENTS, int(end_s / segment_s))):
-            time_s = (segment + 1) * segment_s
-            is_turning = turn_s > time_s
-            next_x = where(is_turning, chord_vx * time_s, from_x + vx * time_s)
-            next_y = where(is_turning, chord_vy * time_s, from_y + vy * time_s)
+        # Skip the segments in which the other is further off than this aircraft can get.
+        apart_nm = norm(
+            (load(paths, (j, 0, 0)) - place.x) * place.stretch, load(paths, (j, 1, 0)) - place.y
+        )
+        step_nm = max(1.0, place.stretch) * segment_s * places[j].speed_mps / M_PER_NM
+        start = first(apart_nm < reach_nm + step_nm)
+        own_x, own_y = _position(start * segment_s, turn_s, chord, line)
+        for segment in range(start, min(_ROUTE_SEGMENTS, int(end_s / segment_s))):
+            next_x, next_y = _position((segment + 1) * segment_s, turn_s, chord, line)
             _, squared = closest_approach(
                 (paths[j, 0, segment] - place.x) * place.stretch - own_x,
                 paths[j, 1, segment] - place.y - own_y,

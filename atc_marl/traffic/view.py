@@ -23,7 +23,7 @@ from atc_marl.traffic.worlds import Episodes, Moment, put
 
 def _read_only(array: Array) -> Array:
     view = array.view()
-    view.setflags(write=False)
+    view.setflags(False)
     return view
 
 

@@ -51,9 +51,7 @@ class Moment(NamedTuple):
     reports: Array  # past states, oldest first
 
     def copy(self) -> "Moment":
-        # `take` copies records as bytes, many times faster than `copy`.
-        worlds = np.arange(len(self.time_s))
-        return Moment(*[array.take(worlds, 0) if array.size else array for array in self])
+        return Moment(*[_copied(array) if array.size else array for array in self])
 
 
 class Graphs(NamedTuple):
@@ -67,6 +65,10 @@ def put(target: tuple[Array, ...], worlds: Array, source: tuple[Array, ...]) -> 
     for array, rows in zip(target, source, strict=True):
         if array.size:
             _as_bytes(array)[worlds] = _as_bytes(rows)
+
+
+def _copied(array: Array) -> Array:
+    return np.ndarray(array.shape, array.dtype, np.frombuffer(array, np.uint8).copy())
 
 
 def _as_bytes(array: Array) -> Array:
