@@ -21,7 +21,6 @@ from atc_marl.traffic.surveillance import Picture, is_perfect
 from atc_marl.traffic.view import Traffic
 from atc_marl.traffic.worlds import begin
 
-
 _FLOWN, _ACTIVE, _WAITING, _TERMINATED, _TRUNCATED = range(5)
 
 

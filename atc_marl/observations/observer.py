@@ -65,7 +65,7 @@ class Observer:
                     f"{self._shapes[name]} to {values.shape[2:]}."
                 )
             flat = np.ascontiguousarray(values, np.float32).reshape(*shape, -1)
-            flat.setflags(False)  # read-only, so that the kernel has one signature
+            flat.setflags(write=False)  # so that the kernel has one signature
             over_worlds(_write, shape, flat, mapping, seen, start, observation, faults)
             if True in faults.data:
                 require_finite(_KIND, name, flat, seen)

@@ -23,7 +23,7 @@ from atc_marl.traffic.worlds import Episodes, Moment, put
 
 def _read_only(array: Array) -> Array:
     view = array.view()
-    view.setflags(False)
+    view.setflags(write=False)
     return view
 
 
