@@ -30,7 +30,8 @@ def make_learner(env, options, **settings):
 
 @pytest.mark.parametrize("settings", LEARNERS, ids=named)
 def test_every_learner_learns_the_waypoint(tmp_path, settings):
-    steps = 400_000 if settings.get("algo") in ("reinforce", "dqn") else 200_000
+    # REINFORCE goes on well past learning, to show that it keeps what it has learned.
+    steps = {"reinforce": 2_000_000, "dqn": 400_000}.get(settings.get("algo"), 200_000)
     policy = train("waypoint", out=tmp_path, steps=steps, progress=False, **settings)
     # Holding the heading arrives in under a tenth of episodes.
     assert atc_marl.evaluate("waypoint", policy, episodes=200).means["arrived"] > 0.9

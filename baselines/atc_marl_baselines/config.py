@@ -106,8 +106,10 @@ _OFF_POLICY = {
 ALGORITHM_DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "reinforce": {
         "aircraft_per_batch": 256,
-        "rollout_steps": 128,
-        "minibatch": 8192,
+        "rollout_steps": 64,
+        # One step a rollout. Later ones would be off-policy, which can run away and never return.
+        "minibatch": 1_000_000,
+        "learning_rate": 3e-3,
         "gamma": 0.9,  # without a critic, longer returns are too noisy
         "penalty_scale": 1.0,
     },
