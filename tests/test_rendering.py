@@ -208,14 +208,23 @@ def test_bad_requests_write_nothing(render, tmp_path, name, options, cause):
 
 
 def test_curves_group_the_seeds_of_one_setup(tmp_path):
-    for name, changes in {"a": {}, "b": {"seed": 1}, "c": {"algo": "mappo"}}.items():
+    other = {"algo": "sac", "epochs": 2}
+    runs = {
+        "a": {},
+        "b": {"seed": 1},
+        "c": {"algo": "mappo"},
+        "d": other,
+        "e": other | {"n_step": 1},
+    }
+    for name, changes in runs.items():
         shutil.copytree(DATA / "run_v1", tmp_path / name)
         config = json.loads((tmp_path / name / "config.json").read_text())
         config["learner"] |= changes
         (tmp_path / name / "config.json").write_text(json.dumps(config))
-    plot([tmp_path / name for name in "abc"], tmp_path / "curves.svg")
+    plot([tmp_path / name for name in runs], tmp_path / "curves.svg")
     drawn = (tmp_path / "curves.svg").read_text()
     assert "PPO (2 seeds)" in drawn
     assert "MAPPO (1 seed)" in drawn
+    assert "SAC n_step=1 (1 seed)" in drawn
     with pytest.raises(InputError, match="metric 'retrun'"):
         plot([tmp_path / "a"], tmp_path / "curves.svg", ["retrun"])

@@ -36,11 +36,15 @@ def _read(folder: Path) -> tuple[dict[str, Any], dict[str, Array]]:
 
 
 def _label(setup: dict[str, Any], everyone: list[dict[str, Any]]) -> str:
-    differing = [key for key in setup if any(other.get(key) != setup[key] for other in everyone)]
-    words = [setup["env"]] * ("env" in differing) + [setup["algo"].upper()]
-    return " ".join(
-        words + [f"{key}={setup[key]}" for key in differing if key not in ("env", "algo")][:3]
-    )
+    """The algorithm, and as few settings as tell it from the others that use it."""
+    has_several_envs = any(other["env"] != setup["env"] for other in everyone)
+    words = [setup["env"]] * has_several_envs + [setup["algo"].upper()]
+    rivals = [other for other in everyone if all(other[k] == setup[k] for k in ("env", "algo"))]
+    for key, value in setup.items():
+        if len(alike := [other for other in rivals if other.get(key) == value]) < len(rivals):
+            words.append(f"{key}={value!s:.40}")
+            rivals = alike
+    return " ".join(words)
 
 
 def _smoothed(x: Array, y: Array) -> tuple[Array, Array]:
@@ -64,7 +68,10 @@ def plot(
     for setup, curves in (_read(Path(run)) for run in runs):
         groups[json.dumps(setup, sort_keys=True)].append(curves)
     setups = [json.loads(key) for key in groups]
-    figure = Figure((4.2 * len(metrics), 3.4), dpi=150, layout="constrained")
+    columns = min(len(metrics), len(setups))
+    figure = Figure(
+        (4.2 * len(metrics), 3.4 + 0.2 * len(setups) / columns), dpi=150, layout="constrained"
+    )
     for axes, metric in zip(
         figure.subplots(1, len(metrics), squeeze=False)[0], metrics, strict=True
     ):
@@ -85,6 +92,9 @@ def plot(
         axes.set(xlabel=x_label, ylabel=metric, yscale="log" if is_logarithmic else "linear")
         axes.grid(alpha=0.25)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(frameon=False, fontsize=8)
+    lines_and_labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(
+        *lines_and_labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=8
+    )
     with atomic(out) as scratch:
         figure.savefig(scratch)
