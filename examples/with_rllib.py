@@ -15,6 +15,8 @@ algorithm = (
     .multi_agent(policies={"shared"}, policy_mapping_fn=lambda *_, **__: "shared")
     .env_runners(num_env_runners=1)
     .training(train_batch_size_per_learner=2000, minibatch_size=256, num_epochs=5, lr=1e-3)
+    .training(gamma=0.95, lambda_=0.9, vf_clip_param=100)
+    .debugging(seed=0)
     .build_algo()
 )
 for _ in range(iterations):

@@ -77,7 +77,7 @@ def test_supersuits_copies_play_different_episodes(copies, workers, seed):
 
 @pytest.mark.usefixtures("local_ray")
 def test_rllib_example(monkeypatch):
-    assert run_example(monkeypatch, "with_rllib.py", "8")["report"].means["clean"] > 0.2
+    assert run_example(monkeypatch, "with_rllib.py")["report"].means["clean"] > 0.9
 
 
 def test_rllib_ends_an_episode_with_an_arrival_and_a_timeout():
