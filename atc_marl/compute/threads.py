@@ -31,10 +31,15 @@ def _pool(process_id: int, workers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="atc-marl")
 
 
-def over_worlds(kernel: Callable[..., None], shape: tuple[int, ...], *arguments: object) -> None:
-    """Call `kernel(first, last, *arguments)` on shares of a [worlds, aircraft] batch."""
-    worlds = shape[0]
-    shares = worlds > 1 and min(_threads, worlds, worlds * shape[1] // _MIN_AIRCRAFT_PER_THREAD)
+def over_worlds(
+    kernel: Callable[..., None], shape: tuple[int, ...], *arguments: object, cost: int = 1
+) -> None:
+    """Call `kernel(first, last, *arguments)` on shares of a [worlds, aircraft] batch.
+
+    A kernel that takes `cost` times as long for each aircraft as most is shared out sooner.
+    """
+    worlds, work = shape[0], shape[0] * shape[1] * cost
+    shares = worlds > 1 and min(_threads, worlds, work // _MIN_AIRCRAFT_PER_THREAD)
     if shares <= 1:
         kernel(0, worlds, *arguments)
         return

@@ -52,7 +52,7 @@ class Sectors(Generator):
     def place(self, batch: ScenarioBatch, seeds: Array) -> None:
         blank = empty_edges(2, self.max_vertices)
         settings = (self._placement, self._area_nm2, self._areas, blank)
-        over_worlds(_place, batch.plans.shape, seeds, *settings, *batch[:3])
+        over_worlds(_place, batch.plans.shape, seeds, *settings, *batch[:3], cost=15)
         if not batch.vertex_counts.all():
             raise InputError(
                 f"There is no room for n_aircraft={self.max_aircraft}, {self._spacing_nm:g} NM "

@@ -40,6 +40,7 @@ def look_ahead(
             i = order[rank]
             place, route, envelope, outlook = places[i], routes[i], envelopes[w, i], outlooks[w, i]
             if not place.in_step:
+                outlook[:] = 0
                 continue
             edges, edge_count = all_edges[w, place.layer], maps[w].edge_count
             band = band_m(fleet[i], fleet[i].selected_altitude_m, minima[1])

@@ -253,12 +253,13 @@ class Traffic:
         layout, (_, aircraft, places, _, orders, *_) = self._episodes.layout, self._moment
         minima = (self.rules.separation_nm, self.rules.vertical_minimum_m)
         threats = np.zeros((*self.shape, THREATS), THREAT)
-        outlook = np.zeros((*self.shape, headings.OUTLOOK_ROWS, WIDTH), np.float32)
+        outlook = np.empty((*self.shape, headings.OUTLOOK_ROWS, WIDTH), np.float32)
         over_worlds(
             look_ahead,
             self.shape,
             *(minima, self.rules.scale, headings.TABLE, layout.maps, layout.edges),
             *(layout.envelopes, aircraft, places, orders, self._routes(), threats, outlook),
+            cost=12,
         )
         return threats, outlook
 

@@ -99,7 +99,7 @@ class Episodes:
             )
             margins = (self.rules.route_margin_nm, self.rules.goal_radius_nm)
             airspace = (plans, waypoints, maps, corners, edges)
-            over_worlds(build_graphs, plans.shape, *margins, *airspace, *self._graphs)
+            over_worlds(build_graphs, plans.shape, *margins, *airspace, *self._graphs, cost=60)
         return self._graphs
 
     def replace(self, worlds: Array, fresh: Self) -> None:
