@@ -112,7 +112,8 @@ class Engine:
         traffic = self._begin(seeds, most_agents)
         active = traffic.cooperative & traffic.flying
         observation = self._observe(traffic, active)
-        self._traffic, self.active, self.waiting = traffic, active, traffic.cooperative ^ active
+        self._traffic = traffic._settled()
+        self.active, self.waiting = active, traffic.cooperative ^ active
         self._keep(observation)
         return observation
 
@@ -149,7 +150,8 @@ class Engine:
         )
         reward, reward_terms = self.rewarder(traffic, acting)
         observation = self._observe(traffic, flags[_FLOWN], self._observation)
-        self._traffic, self.active, self.waiting = traffic, flags[_ACTIVE], flags[_WAITING]
+        self._traffic = traffic._settled(before)
+        self.active, self.waiting = flags[_ACTIVE], flags[_WAITING]
         self._keep(observation)
         ends = flags[_TERMINATED], flags[_TRUNCATED]
         return Step(observation, reward, *ends, reward_terms, commands, track)

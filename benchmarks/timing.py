@@ -64,7 +64,9 @@ def wandering(space, shape, count=31):
         low, high = (np.clip(limit, -400, 400) for limit in (space.low, space.high))
         return itertools.cycle(generator.uniform(low, high, (count, *shape, *space.shape)))
     anything = generator.integers(space.n, size=(count, *shape))
-    return itertools.cycle(np.where(generator.random(anything.shape) < 0.2, anything, 0))
+    return itertools.cycle(
+        np.where(generator.random(anything.shape) < 0.2, anything, 0).astype(np.int8)
+    )
 
 
 def single(seconds, name="sector", **options):
@@ -90,7 +92,7 @@ def batched(seconds, name="sector", num_envs=1024, warm_up=150, **options):
     """
     vec = atc_marl.make_vec_env(name, num_envs, **options)
     actions = wandering(vec.agent_action_space, (num_envs, vec.n_aircraft))
-    _, info = vec.reset(seed=0)
+    info = vec.reset(seed=0)[1]
 
     def step():
         nonlocal info

@@ -6,7 +6,7 @@ The parts are sizes, environments, terms, learners, onnx, files, start, cold, me
 and peer.
 
 `sizes` saves docs/images/scaling.png. `adapters` needs the sb3 and rllib extras; `peer` needs
-bluesky-gym, from PyPI.
+bluesky-gym, from PyPI, and the sb3 extra.
 """
 
 import os
@@ -81,7 +81,9 @@ def sizes():
     by_worlds.set(xlabel="worlds", ylabel="agent-steps/s")
     by_worlds.legend(frameon=False, fontsize=8)
     by_aircraft.set(
-        xlabel="aircraft per world (1,500 NM² each from 10)", ylabel="µs per agent-step", ylim=0
+        xlabel="aircraft per world (1,500 NM² each from 10)",
+        ylabel="µs per agent-step",
+        ylim=(0, 1.3 * max(costs)),
     )
     for axes in figure.axes:
         axes.grid(alpha=0.25)
@@ -225,7 +227,7 @@ def _resident_mb():
 
 def memory():
     """Linux only. Run it alone, since it reports the peak of the whole process."""
-    timing.batched(1, num_envs=16_384, warm_up=100, **COMPILED)
+    timing.batched(1, num_envs=16_384, warm_up=150, **COMPILED)
     print(
         "peak MB with 16,384 worlds:",
         round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1.024e-3),

@@ -221,6 +221,14 @@ def _join_aim(
 
 
 @kernel
+def place_nodes(
+    margin_nm: float, maps: Array, corners: Array, edges: Array, counts: Array, nodes: Array
+) -> None:
+    for w, k in np.ndindex(counts.shape):
+        counts[w, k] = _place_nodes(maps[w], corners[w], edges[w, k], margin_nm, nodes[w, k])
+
+
+@kernel
 def build_graphs(
     first_world: int,
     last_world: int,
@@ -229,7 +237,6 @@ def build_graphs(
     plans: Array,
     waypoints: Array,
     maps: Array,
-    corners: Array,
     all_edges: Array,
     node_counts: Array,
     all_nodes: Array,
@@ -237,12 +244,12 @@ def build_graphs(
     tables: Array,
 ) -> None:
     """One graph for each world and layer. Its aims are the goals, and then the waypoints."""
-    capacity, goals = all_nodes.shape[3], plans.shape[1]
+    capacity, goals = tables.shape[4], plans.shape[1]
     legs, pending = np.empty((2, capacity, capacity), np.float32), np.empty(capacity, np.float32)
     for w in range(first_world, last_world):
         for layer in range(all_nodes.shape[1]):
             map_, edges, nodes = maps[w], all_edges[w, layer], all_nodes[w, layer]
-            count = node_counts[w, layer] = _place_nodes(map_, corners[w], edges, margin_nm, nodes)
+            count = node_counts[w, layer]
             _join_nodes(edges, map_.edge_count, margin_nm, nodes, count, legs)
             for k in range(aims.shape[2]):
                 aim, table = aims[w, layer, k], tables[w, layer, k]

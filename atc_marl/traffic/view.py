@@ -21,6 +21,9 @@ from atc_marl.traffic.threats import THREAT, THREATS
 from atc_marl.traffic.worlds import Episodes, Moment, put
 
 
+_ROUTES = ("_find_routes",)
+
+
 def _read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
@@ -226,7 +229,7 @@ class Traffic:
         return self._geometry[key]
 
     def _routes(self) -> Array:
-        return (self._geometry.get(("_find_routes",)) or self._compiled(Traffic._find_routes))[0]
+        return (self._geometry.get(_ROUTES) or self._compiled(Traffic._find_routes))[0]
 
     def _find_routes(self) -> tuple[Array]:
         layout, graphs = self._episodes.layout, self._episodes.graphs()
@@ -276,15 +279,19 @@ class Traffic:
         )
         return (levels,)
 
-    def _settled(self) -> "Traffic":
-        """This moment without its past, so that the next step does not chain up all of them."""
-        settled = Traffic(self._episodes, self._moment)
-        settled._geometry = self._geometry
+    def _settled(self, before: "Traffic | None" = None) -> "Traffic":
+        """This moment with only the given past, so that the steps do not chain up.
+
+        Of its geometry it keeps the routes, which the next step needs. The rest is large.
+        """
+        settled = Traffic(self._episodes, self._moment, before)
+        if routes := self._geometry.get(_ROUTES):
+            settled._geometry[_ROUTES] = routes
         return settled
 
     def _replace(self, worlds: Array, fresh: "Traffic") -> None:
-        """Start new episodes in some worlds, keeping the geometry computed for the others."""
-        for (name, *args), arrays in self._geometry.items():
-            put(arrays, worlds, fresh._compiled(getattr(Traffic, name), *args))
+        """Start new episodes in some worlds of a settled moment, keeping the others' routes."""
+        if _ROUTES in self._geometry:
+            put(self._geometry[_ROUTES], worlds, (fresh._routes(),))
         self._episodes.replace(worlds, fresh._episodes)
         put(self._moment, worlds, fresh._moment)

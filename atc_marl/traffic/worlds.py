@@ -17,7 +17,7 @@ from atc_marl.scenarios.sources import ScenarioSource
 from atc_marl.traffic.airspace import CORNER, MAP, draw_maps
 from atc_marl.traffic.commands import empty_queues, fly_with_delays, prepare
 from atc_marl.traffic.places import PLACE
-from atc_marl.traffic.route_graph import AIM, build_graphs
+from atc_marl.traffic.route_graph import AIM, build_graphs, place_nodes
 from atc_marl.traffic.rules import Rules
 from atc_marl.traffic.scoring import SCORE, score_step
 from atc_marl.units import GRAVITY_MPS2
@@ -60,6 +60,13 @@ class Graphs(NamedTuple):
     aims: Array
     tables: Array
 
+    def as_wide_as(self, other: "Graphs") -> "Graphs":
+        if (width := self.tables.shape[-1]) >= other.tables.shape[-1]:
+            return self
+        tables = np.zeros((*self.tables.shape[:-1], other.tables.shape[-1]), np.float32)
+        tables[..., :width] = self.tables
+        return self._replace(tables=tables)
+
 
 def put(target: tuple[Array, ...], worlds: Array, source: tuple[Array, ...]) -> None:
     for array, rows in zip(target, source, strict=True):
@@ -90,22 +97,21 @@ class Episodes:
         if self._graphs is None:
             _, plans, _, waypoints, maps, corners, edges = self.layout
             graphs, aims = edges.shape[:2], plans.shape[1] + waypoints.shape[1]
-            capacity = padded(2 * corners.shape[1])
-            self._graphs = Graphs(
-                np.zeros(graphs, np.int64),
-                np.zeros((*graphs, 4, capacity), np.float32),
-                np.zeros((*graphs, aims), AIM),
-                np.zeros((*graphs, aims, 3, capacity), np.float32),
-            )
-            margins = (self.rules.route_margin_nm, self.rules.goal_radius_nm)
-            airspace = (plans, waypoints, maps, corners, edges)
-            over_worlds(build_graphs, plans.shape, *margins, *airspace, *self._graphs, cost=60)
+            margin_nm, counts = self.rules.route_margin_nm, np.zeros(graphs, np.int64)
+            nodes = np.zeros((*graphs, 4, padded(2 * corners.shape[1])), np.float32)
+            place_nodes(margin_nm, maps, corners, edges, counts, nodes)
+            # The tables are most of a batch's memory, so are only as wide as these worlds need.
+            tables = np.zeros((*graphs, aims, 3, padded(counts.max())), np.float32)
+            self._graphs = Graphs(counts, nodes, np.zeros((*graphs, aims), AIM), tables)
+            airspace = (margin_nm, self.rules.goal_radius_nm, plans, waypoints, maps, edges)
+            over_worlds(build_graphs, plans.shape, *airspace, *self._graphs, cost=60)
         return self._graphs
 
     def replace(self, worlds: Array, fresh: Self) -> None:
         put(self.layout, worlds, fresh.layout)
         if self._graphs is not None:
-            put(self._graphs, worlds, fresh.graphs())
+            self._graphs = self._graphs.as_wide_as(fresh.graphs())
+            put(self._graphs, worlds, fresh.graphs().as_wide_as(self._graphs))
 
     def _score(self, moment: Moment, seconds: Array, track: Array, is_start: bool) -> None:
         rules = self.rules
