@@ -20,7 +20,6 @@ from atc_marl.traffic.rules import LEVEL_TOLERANCE_M, Rules
 from atc_marl.traffic.threats import THREAT, THREATS
 from atc_marl.traffic.worlds import Episodes, Moment, put
 
-
 _ROUTES = ("_find_routes",)
 
 
