@@ -67,7 +67,7 @@ class Observer:
             flat = np.ascontiguousarray(values, np.float32).reshape(*shape, -1)
             flat.setflags(write=False)  # so that the kernel has one signature
             over_worlds(_write, shape, flat, mapping, seen, start, observation, faults)
-            if True in faults.data:
+            if True in faults.data:  # for one world, faster than a NumPy call
                 require_finite(_KIND, name, flat, seen)
             start += mapping.shape[1]
         return observation

@@ -75,6 +75,7 @@ def put(target: tuple[Array, ...], worlds: Array, source: tuple[Array, ...]) -> 
 
 
 def _copied(array: Array) -> Array:
+    """Through plain bytes, for the reason that `_as_bytes` gives."""
     return np.ndarray(array.shape, array.dtype, np.frombuffer(array, np.uint8).copy())
 
 
